@@ -174,7 +174,15 @@ class Call:
         text = storable(head_and_tail("\n\n".join([*ended, *self.bench.notices, output.text]), RESULT_LIMIT))
         self.bench.notices.clear()
         self.bench.fresh = False
-        self.transcript.append(ToolResult(call_id=self.call.id, name=self.call.name, text=text, is_error=is_error))
+        result = ToolResult(
+            call_id=self.call.id,
+            name=self.call.name,
+            text=text,
+            is_error=is_error,
+            waited=output.waited,
+            images=output.images,
+        )
+        self.transcript.append(result)
         returned = ToolReturned(call=self.key, tool=one_line(self.call.name, 60), ok=output.ok, output=text)
         record(self.run.session_id, returned, Actor.of(self.run.agent))
         if self.bench.action:

@@ -14,7 +14,7 @@ from apps.actions.proposals import Proposal
 from apps.agents import attached
 from apps.agents.roles import Role
 from apps.core.text import one_line
-from apps.llm.messages import ToolCall, ToolSpec
+from apps.llm.messages import Image, ToolCall, ToolSpec
 from apps.sandbox import backends
 from apps.sandbox.interface import Sandbox
 
@@ -29,6 +29,9 @@ class Output:
     ok: bool = True
     result: dict[str, Any] | None = None
     """Finishes the run, with this as its result."""
+    waited: bool = False
+    """The call looked at something that was still running, so the same call may rightly come again."""
+    images: tuple[Image, ...] = ()
 
 
 class Bench:

@@ -61,6 +61,9 @@ class ToolResult(Part):
     name: str
     text: str
     is_error: bool = False
+    waited: bool = False
+    """The call looked at something that was still running, so the same call may rightly come again."""
+    images: tuple[Image, ...] = ()
 
 
 Message = UserMessage | AssistantMessage | ToolResult
