@@ -100,3 +100,5 @@ class Request:
     messages: list[Message]
     tools: list[ToolSpec]
     translations: Translations = field(default_factory=Translations, compare=False)
+    effort: str = ""
+    """How hard to think: `low`, `medium`, `high` or `max`. Blank leaves it to the default."""
