@@ -100,7 +100,7 @@ def analysts(user: User, project: Project, page: str) -> dict[str, Any]:
 def _model(project: Project, name: str, role: str) -> choice.Choice | None:
     agent = project.agents.filter(name=name).first() or Agent(name=name, role=role)
     rungs = choice.ladder(agent=agent, project_id=project.pk)
-    return choice.first(rungs, choice.assigned(project.workspace_id, *rungs))
+    return choice.first(rungs, choice.assignments(project.workspace_id, *rungs))
 
 
 TABS: dict[str, tuple[str, Callable[[User, Project, str], dict[str, Any]]]] = {

@@ -3,13 +3,11 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from django.db.models import Q
-
 from apps.core import compiled
 from apps.core.leases import Lease, LeaseLost
-from apps.llm import choice, metering, outages, prices, topups
+from apps.llm import choice, limits, metering, outages, topups
 from apps.llm.messages import AssistantMessage, Request
-from apps.llm.models import Call, Hold, Model
+from apps.llm.models import Call, Hold
 from apps.llm.wire.exchange import Exchange
 from apps.llm.wire.faults import ContextFull, Outage, StaleReasoning, UnusableReply
 from apps.projects.models import Agent
@@ -37,8 +35,8 @@ def complete(
     hold = next(iter(compiled.select(Hold, job=lease.job.pk)), None) or Hold(job=lease.job)
     outage_count, without_reasoning = 0, False
     while True:
-        chosen, first_choice = first_choice.model if first_choice else _chosen(lease, session, agent), None
-        model = outages.usable(lease, hold, session, chosen, may_fall_back=outage_count < 2)
+        chosen, first_choice = first_choice or _chosen(lease, session, agent), None
+        model = outages.usable(lease, hold, session, chosen.model, may_fall_back=outage_count < 2)
         call = Call(
             workspace=session.workspace,
             project_id=session.project_id,
@@ -50,7 +48,8 @@ def complete(
             purpose=purpose,
         )
         allowances = topups.admit(lease, hold, call, session, agent, model)
-        exchange = Exchange(model, _replayable(request, without_reasoning), model.provider.key)
+        asked = replace(_replayable(request, without_reasoning), effort=choice.effort_for(chosen, model))
+        exchange = Exchange(model, asked, model.provider.key)
         glance = _Glance(lease, exchange, on_text)
         lease.check()
         try:
@@ -65,22 +64,22 @@ def complete(
                 raise
             without_reasoning = True
         except ContextFull as full:
-            _learn_context(model, full.limit)
+            limits.learn_context(model, full.limit)
             raise
         else:
             glance()
-            outages.answered(lease, hold, session, model, fell_back=model != chosen)
+            outages.answered(lease, hold, session, model, fell_back=model != chosen.model)
             return exchange.reply.message(model.label, request.messages, reasons_afresh=without_reasoning)
 
 
-def _chosen(lease: Lease, session: Session, agent: Agent | None) -> Model:
+def _chosen(lease: Lease, session: Session, agent: Agent | None) -> choice.Choice:
     while not (chosen := choice.choose(session, agent)):
         lease.wait_for(
             choice.topic(session.workspace_id),
             lambda: choice.choose(session, agent) is not None,
             "a model to be connected in Settings",
         )
-    return chosen.model
+    return chosen
 
 
 class _Glance:
@@ -105,8 +104,3 @@ def _replayable(request: Request, without_reasoning: bool) -> Request:
     foreign = {"reasoning": (), "model": ""}
     earlier = [one.model_copy(update=foreign) if one.role == "assistant" else one for one in messages[:start]]
     return replace(request, messages=[*earlier, *messages[start:]])
-
-
-def _learn_context(model: Model, limit: int | None) -> None:
-    if limit and limit != prices.context_of(model):
-        Model.objects.filter(Q(edited=False) | Q(context_tokens=None), pk=model.pk).update(context_tokens=limit)

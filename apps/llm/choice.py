@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from django.db.models import QuerySet
 
 from apps.core.compiled import compiled
-from apps.llm import prices
+from apps.llm import limits
 from apps.llm.models import SCRIPTED, Assignment, Model
 from apps.projects.models import Agent
 from apps.timeline.models import Session
@@ -26,6 +26,7 @@ class Choice:
     model: Model
     target: str
     why: str
+    effort: str = ""
 
     @property
     def label(self) -> str:
@@ -33,7 +34,7 @@ class Choice:
 
     @property
     def context_tokens(self) -> int:
-        return prices.context_of(self.model) or self.model.provider.vendor.context_tokens
+        return limits.context_of(self.model) or self.model.provider.vendor.context_tokens
 
     @property
     def max_request_bytes(self) -> int:
@@ -74,24 +75,36 @@ def _assignments(workspace_id: int, *targets: str) -> QuerySet[Assignment]:
     return rows.filter(target__in=targets) if targets else rows
 
 
-def assigned(workspace_id: int, *targets: str) -> dict[str, Model]:
+def assignments(workspace_id: int, *targets: str) -> dict[str, Assignment]:
     """Of these targets, or else of all."""
-    return {row.target: row.model for row in _assignments(workspace_id, *targets)}
+    return {row.target: row for row in _assignments(workspace_id, *targets)}
 
 
-def first(rungs: Mapping[str, str], models: Mapping[str, Model]) -> Choice | None:
+def assigned(workspace_id: int, *targets: str) -> dict[str, Model]:
+    return {target: row.model for target, row in assignments(workspace_id, *targets).items()}
+
+
+def first(rungs: Mapping[str, str], rows: Mapping[str, Assignment]) -> Choice | None:
     """The tour's model outranks every other, so that a tour never spends."""
-    found = (Choice(models[target], target, why) for target, why in rungs.items() if target in models)
+    found = (Choice(row.model, target, why, row.effort) for target, why in rungs.items() if (row := rows.get(target)))
     return min(found, key=lambda one: not one.model.is_scripted, default=None)
 
 
 def choose(session: Session, agent: Agent | None) -> Choice | None:
     rungs = ladder(session_id=session.pk, agent=agent, project_id=session.project_id)
-    return first(rungs, assigned(session.workspace_id, *rungs))
+    return first(rungs, assignments(session.workspace_id, *rungs))
 
 
 def fallback(workspace_id: int) -> Model | None:
     return assigned(workspace_id, FALLBACK).get(FALLBACK)
+
+
+def effort_for(chosen: Choice, model: Model) -> str:
+    """The effort for a call to `model`, which is the chosen one or else the fallback."""
+    if model == chosen.model:
+        return chosen.effort
+    spare = assignments(model.provider.workspace_id, FALLBACK).get(FALLBACK)
+    return spare.effort if spare else ""
 
 
 def has_model(workspace_id: int) -> bool:

@@ -37,6 +37,7 @@ class Provider(models.Model):
     paused_until = models.DateTimeField(null=True)
     pause_reason = models.TextField(blank=True)
     strikes = models.PositiveIntegerField(default=0, help_text="Pauses since the last call that worked.")
+    listed_at = models.DateTimeField(null=True, help_text="When it last gave its list of models.")
 
     objects = ProviderQuerySet.as_manager()
 
@@ -75,7 +76,11 @@ class Model(models.Model):
     output_price = models.DecimalField(max_digits=12, decimal_places=6, null=True)
     uses_tools = models.BooleanField(null=True)
     sees_images = models.BooleanField(null=True)
-    edited = models.BooleanField(default=False, help_text="A person set these figures, so listings leave them alone.")
+    reasons = models.BooleanField(null=True)
+    thinking_types = ArrayField(models.TextField(), null=True, help_text="Of Anthropic's `adaptive` and `enabled`.")
+    efforts = ArrayField(models.TextField(), null=True, help_text="The levels that it takes, in the provider's words.")
+    listed = models.BooleanField(default=False, help_text="The provider's last list had this name.")
+    edited = ArrayField(models.TextField(), default=list, help_text="The figures that a person set, which stay.")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["provider", "name"], name="model_names_are_unique")]
@@ -98,10 +103,20 @@ class Model(models.Model):
         return self.sees_images
 
 
+class Effort(models.TextChoices):
+    """How hard a model is asked to think. Blank leaves it at the default."""
+
+    LOW = "low"
+    MEDIUM = "medium"
+    HIGH = "high"
+    MAX = "max"
+
+
 class Assignment(models.Model):
     workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="+", db_index=False)
     target = models.CharField(max_length=60, help_text="Such as `workspace`, `area:review` or `agent:7`.")
     model = models.ForeignKey(Model, models.CASCADE, related_name="assignments")
+    effort = models.CharField(max_length=10, choices=Effort, blank=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["workspace", "target"], name="one_model_per_target")]
@@ -146,9 +161,9 @@ class Budget(models.Model):
 
     workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="+", db_index=False)
     project = models.ForeignKey(Project, models.CASCADE, null=True, related_name="+")
-    task = models.PositiveBigIntegerField(null=True, default=3 * DOLLAR)
+    task = models.PositiveBigIntegerField(null=True, default=10 * DOLLAR)
     session = models.PositiveBigIntegerField(null=True)
-    day = models.PositiveBigIntegerField(null=True, default=25 * DOLLAR)
+    day = models.PositiveBigIntegerField(null=True, default=100 * DOLLAR)
     month = models.PositiveBigIntegerField(null=True, default=250 * DOLLAR)
 
     class Meta:

@@ -35,12 +35,13 @@ class Slot:
 
 
 def _slots(workspace_id: int, ladders: Mapping[str, dict[str, str]]) -> list[Slot]:
-    models = choice.assigned(workspace_id, *(target for rungs in ladders.values() for target in rungs))
+    rows = choice.assignments(workspace_id, *(target for rungs in ladders.values() for target in rungs))
     slots = []
     for title, rungs in ladders.items():
         target = next(iter(rungs))
         below = {other: why for other, why in rungs.items() if other != target}
-        slots.append(Slot(target, title, models.get(target), choice.first(rungs, models), choice.first(below, models)))
+        own = rows[target].model if target in rows else None
+        slots.append(Slot(target, title, own, choice.first(rungs, rows), choice.first(below, rows)))
     return slots
 
 

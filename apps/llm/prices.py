@@ -41,9 +41,7 @@ def _entry(model: Model) -> "tuple[types.Provider, types.ModelInfo] | None":
     return _look_up(model.provider.vendor.catalogue, model.provider.url, model.name)
 
 
-def context_of(model: Model) -> int | None:
-    if model.context_tokens:
-        return model.context_tokens
+def catalogue_context(model: Model) -> int | None:
     entry = _entry(model)
     return entry[1].context_window if entry else None
 

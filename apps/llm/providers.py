@@ -45,7 +45,7 @@ def _keep(provider: Provider, listed: list[Model]) -> None:
         for model in listed:
             model.provider = provider
             for name in listing.FIGURES if (old := known.get(model.name)) else ():
-                if (old and old.edited) or getattr(model, name) is None:
+                if (old and name in old.edited) or getattr(model, name) is None:
                     setattr(model, name, getattr(old, name))
         Model.objects.bulk_create(
             listed, update_conflicts=True, unique_fields=["provider", "name"], update_fields=listing.FIGURES
@@ -118,16 +118,18 @@ def describe(user: User, model: Model, **figures: str) -> None:
     """Sets those of the model's figures that are given, as typed. Blank is unknown."""
     access.require(user, model.provider.workspace_id, Role.MAINTAINER)
     for name, text in figures.items():
+        before = getattr(model, name)
         if name.endswith("_price"):
             setattr(model, name, money.read(text, name))
         elif name == "context_tokens":
             model.context_tokens = _tokens(text)
         else:
             setattr(model, name, {"true": True, "false": False}.get(text.lower()))
+        if (value := getattr(model, name)) != before:
+            model.edited = sorted({*model.edited} - {name} if value is None else {*model.edited, name})
     if (model.input_price is None) != (model.output_price is None):
         missing = "input_price" if model.input_price is None else "output_price"
         raise Refusal("Give both the input and the output price, or neither.", missing)
-    model.edited = any(getattr(model, name) is not None for name in TYPED_FIGURES)
     model.save()
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from rest_framework import serializers
 
-from apps.llm import prices
+from apps.llm import limits, prices
 from apps.llm.models import Model, Provider
 
 
@@ -52,7 +52,7 @@ class ModelSerializer(serializers.ModelSerializer[Model]):
         fields = ["id", "name", "label", "context_tokens", "input_price", "output_price", "uses_tools", "sees_images"]
 
     def get_context_tokens(self, model: Model) -> int | None:
-        return prices.context_of(model)
+        return limits.context_of(model)
 
     def get_input_price(self, model: Model) -> float | None:
         return float(found[0]) if (found := prices.list_prices(model)) else None

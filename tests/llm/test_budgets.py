@@ -77,16 +77,16 @@ def test_a_call_whose_worker_died_is_counted_once_and_a_live_one_is_left(model, 
 
 
 def test_warnings_come_once_each_at_70_and_90_percent(model, ask, session):
-    model.respond = in_turn(Reply(cost=0.3))
+    model.respond = in_turn(Reply(cost=1))
     for _ in range(10):
         ask()
     assert [event.sentence for event in session.events.order_by("seq")] == [
-        "The task budget has passed 70%: $2.10 of $3.00.",
-        "The task budget has passed 90%: $2.70 of $3.00.",
+        "The task budget has passed 70%: $7.00 of $10.00.",
+        "The task budget has passed 90%: $9.00 of $10.00.",
     ]
-    with pytest.raises(Wait, match=r"Raise the task budget by \$3.00"):
+    with pytest.raises(Wait, match=r"Raise the task budget by \$10.00"):
         ask()
-    assert ledger.spent_by_task([1, 2])[1].micros == 3_000_000 and ask(task_id=2)
+    assert ledger.spent_by_task([1, 2])[1].micros == 10_000_000 and ask(task_id=2)
 
 
 @pytest.mark.parametrize("scope", ["task", "session", "day", "month"])
@@ -103,7 +103,8 @@ def test_zero_means_zero_until_a_person_approves_more(dollar_a_call, run, limit,
     assert len(dollar_a_call.requests) == 1 and card().payload["limit"] == 1_000_000
 
 
-def test_a_model_with_no_price_is_capped_in_tokens(model, ask):
+def test_a_model_with_no_price_is_capped_in_tokens(model, ask, limit):
+    limit(task="3")
     model.respond = in_turn(Reply(usage=(2_999_000, 1000)))
     ask()
     with pytest.raises(Wait, match="3M tokens"):

@@ -10,7 +10,7 @@ from apps.llm.wire import listing
 
 SEES = {"image_input": {"supported": True}}
 PER_MILLION = {"input_tokens": 0.2, "output_tokens": 0.8, "cache_read_tokens": 0.05}
-ABILITIES = {"coder:7b": ["completion", "tools"], "seer:3b": ["completion", "vision"]}
+ABILITIES = {"coder:7b": ["completion", "tools", "thinking"], "seer:3b": ["completion", "vision"]}
 
 
 @pytest.fixture
@@ -82,7 +82,7 @@ def test_models_that_cannot_chat_or_are_out_of_service_are_left_out(listed):
 
 def test_ollama_is_asked_what_each_model_can_do(listed):
     assert listed("ollama", {"data": [{"id": name} for name in ABILITIES]}) == {
-        "coder:7b": {"uses_tools": True, "sees_images": False},
-        "seer:3b": {"uses_tools": False, "sees_images": True},
+        "coder:7b": {"uses_tools": True, "sees_images": False, "reasons": True},
+        "seer:3b": {"uses_tools": False, "sees_images": True, "reasons": False},
     }
     assert listed("ollama", {"data": None}) == {}

@@ -143,7 +143,7 @@ def test_a_stored_key_is_not_sent_to_a_new_address(model, owner):
 
 
 def test_budgets_are_read_and_set_by_api(api, project):
-    defaults = {"task": "3", "session": None, "day": "25", "month": "250", "time_zone": "UTC"}
+    defaults = {"task": "10", "session": None, "day": "100", "month": "250", "time_zone": "UTC"}
     assert api.get("/api/v1/budgets/").data == defaults
     assert api.patch("/api/v1/budgets/", {"task": 0.5, "month": None}).data == {
         **defaults,

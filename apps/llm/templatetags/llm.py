@@ -7,7 +7,7 @@ from django import template
 
 from apps.accounts import access
 from apps.accounts.models import Role, User
-from apps.llm import choice, ledger, money, preferences, prices
+from apps.llm import choice, ledger, limits, money, preferences, prices
 from apps.llm.models import Model
 from apps.timeline.models import Session
 
@@ -16,7 +16,7 @@ register.filter("dollars", money.dollars)
 register.filter("tokens", money.count)
 register.filter("percent", money.percent)
 register.filter("plain", money.plain)
-register.filter("context_of", prices.context_of)
+register.filter("context_of", limits.context_of)
 
 
 @register.filter

@@ -29,7 +29,7 @@ def model_settings(request: HttpRequest) -> HttpResponse:
     if request.method == "POST":
         preferences.choose(person(request), workspace.pk, slots, request.POST)
         return saved(request)
-    chosen = choice.assigned(workspace.pk)
+    chosen = choice.assignments(workspace.pk)
     return page(
         request,
         "models",

@@ -21,6 +21,9 @@ FIGURES = [
     "output_price",
     "uses_tools",
     "sees_images",
+    "reasons",
+    "thinking_types",
+    "efforts",
 ]
 _CONTEXT = (
     *("context_length", "context_window", "max_input_tokens", "max_model_len", "max_context_length"),
@@ -104,6 +107,11 @@ def _has(values: Any, wanted: str) -> bool | None:
     return wanted in values if isinstance(values, list) else None
 
 
+def _supported(options: Any, *names: str) -> list[str] | None:
+    """Those of these options that Anthropic's listing marks as supported."""
+    return [name for name in names if _at(options, f"{name}.supported") is True] if isinstance(options, dict) else None
+
+
 def _model(provider: Provider, entry: dict[str, Any]) -> Model:
     model = Model(
         provider=provider,
@@ -112,11 +120,17 @@ def _model(provider: Provider, entry: dict[str, Any]) -> Model:
         output_tokens=_size(_at(entry, *_OUTPUT)),
         uses_tools=provider.vendor.protocol == "anthropic" or _has(entry.get("supported_parameters"), "tools"),
         sees_images=_has(_at(entry, "architecture.input_modalities"), "image"),
+        reasons=_has(entry.get("supported_parameters"), "reasoning"),
+        thinking_types=_supported(_at(entry, "capabilities.thinking.types"), "adaptive", "enabled"),
+        efforts=_supported(_at(entry, "capabilities.effort"), "low", "medium", "high", "xhigh", "max"),
     )
+    if isinstance(thinks := _at(entry, "capabilities.thinking.supported"), bool):
+        model.reasons = thinks
     if isinstance(sees := _at(entry, "capabilities.image_input.supported"), bool):
         model.sees_images = sees
     if provider.kind == "ollama":
         model.uses_tools, model.sees_images = (_has(entry.get("capabilities"), can) for can in ("tools", "vision"))
+        model.reasons = _has(entry.get("capabilities"), "thinking")
     elif provider.kind == "deepinfra":
         model.sees_images = _has(_at(entry, "metadata.tags"), "vision")
     # Only where the unit is known: servers use the same words for a token and for a million.
