@@ -114,5 +114,6 @@ class EditFile(CheckoutTool):
         return Output(files.edit(bench.sandbox(), self.path, self.old_text, self.new_text, self.replace_all))
 
 
+COMMANDS = (Terminal,)
 READING = (ReadFile, SearchWorkspace)
 WRITING = (WriteFile, EditFile)

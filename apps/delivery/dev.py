@@ -6,7 +6,7 @@ from typing import ClassVar
 from pydantic import BaseModel, Field
 
 from apps.agents import control
-from apps.agents.checkout_tools import READING, WRITING, Terminal
+from apps.agents.checkout_tools import COMMANDS, READING, WRITING
 from apps.agents.models import Keep, Run
 from apps.agents.questions import AskPerson
 from apps.agents.roles import Role
@@ -77,7 +77,7 @@ class Dev(Role):
     name = "dev"
     prompt = "dev.md"
     tools: ClassVar[tuple[type[Tool], ...]] = (
-        *(Terminal, *READING, *WRITING, LookAtPage),
+        *(*COMMANDS, *READING, *WRITING, LookAtPage),
         *(AskPerson, ReportDone, ReportBlocked),
     )
 

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from apps.actions.models import Action
-from apps.agents.checkout_tools import READING, Terminal
+from apps.agents.checkout_tools import COMMANDS, READING
 from apps.agents.kinds import Question
 from apps.agents.models import Run
 from apps.agents.questions import AskPerson
@@ -94,7 +94,7 @@ def _answers(action: Action) -> list[tuple[str, str]]:
 class Qa(Role):
     name = GATE
     prompt = "qa.md"
-    tools = (Terminal, *READING, LookAtPage, AskPerson, EmitQaVerdict)
+    tools = (*COMMANDS, *READING, LookAtPage, AskPerson, EmitQaVerdict)
 
     def __init__(self, run: Run, lease: Lease) -> None:
         super().__init__(run, lease)
