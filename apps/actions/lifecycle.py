@@ -50,9 +50,9 @@ def propose(
     begins = at_once and judged.verdict == "allow"
     with lease.atomic():
         earlier = compiled.select(Action, **about)
-        if replacing and any(one.digest != digest for one in earlier):
-            void(Action.objects.filter(**about).exclude(digest=digest), "what it asks for has changed")
-        if known := next((one for one in earlier if (one.digest, one.attempt) == (digest, attempt)), None):
+        if replacing and (others := [one.pk for one in earlier if not one.asks_for(digest)]):
+            void(Action.objects.filter(pk__in=others), "what it asks for has changed")
+        if known := next((one for one in earlier if one.attempt == attempt and one.asks_for(digest)), None):
             return known
         action = Action(
             **about,

@@ -93,6 +93,10 @@ class Action(Failable):
         """None for a kind that this release does not declare."""
         return KINDS[self.kind].model_validate(self.payload) if self.kind in KINDS else None
 
+    def asks_for(self, digest: str) -> bool:
+        """Whether a proposal with this digest is the same. The stored digest is a record, which is never rewritten."""
+        return digest == self.digest or (self.proposal is not None and digest == self.proposal.digest)
+
     @property
     def sentence(self) -> str:
         return self.proposal.sentence() if self.proposal else self.kind.replace("_", " ").capitalize()

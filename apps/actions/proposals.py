@@ -1,6 +1,7 @@
 """What an action kind declares. Apps put theirs in `kinds.py`; this app knows none of them."""
 
 import hashlib
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -10,6 +11,7 @@ from pydantic import BaseModel, ConfigDict
 
 from apps.accounts.models import Role
 from apps.core.refusals import Refusal
+from apps.core.text import storable_json
 
 KINDS: dict[str, type["Proposal"]] = {}
 
@@ -106,4 +108,6 @@ class Proposal(BaseModel):
 
     @property
     def digest(self) -> str:
-        return hashlib.sha256(repr(self.model_dump()).encode(errors="backslashreplace")).hexdigest()
+        """Names these values. Defaults are left out, so a kind can gain a field whose default is what it did before."""
+        values = storable_json(self.model_dump(exclude_defaults=True))
+        return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()

@@ -34,8 +34,9 @@ class AskPerson(Tool):
     def proposal(self, bench: Bench) -> Proposal | None:
         """What a person has decided stands, even if they then left."""
         question = Question(questions=self.questions)
-        asked = Action.objects.filter(session=bench.run.session_id, kind=question.kind, digest=question.digest)
-        is_decided = asked.filter(status__in=[Action.Status.APPROVED, Action.Status.DENIED]).exists()
+        asked = Action.objects.filter(session=bench.run.session_id, kind=question.kind)
+        decided = asked.filter(status__in=[Action.Status.APPROVED, Action.Status.DENIED])
+        is_decided = any(one.asks_for(question.digest) for one in decided)
         return question if is_decided or not unattended.applies(bench.run.agent.project_id) else None
 
     def transaction(self, bench: Bench) -> AbstractContextManager[object]:

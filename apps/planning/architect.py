@@ -2,6 +2,7 @@
 
 from pydantic import Field
 
+from apps.actions.models import Action
 from apps.actions.proposals import Proposal
 from apps.agents.tools import Bench, ToolError
 from apps.planning import groundwork, module_map
@@ -108,8 +109,13 @@ class AskToConfirm(Recording):
 
 
 def _needs_confirming(brief: Brief) -> bool:
-    confirmed = Architecture.of(brief.project_id).confirmed
-    return groundwork.lacks_foundation(brief) and confirmed != ConfirmArchitecture.of(brief.project_id).digest
+    return groundwork.lacks_foundation(brief) and not _is_confirmed(brief.project_id)
+
+
+def _is_confirmed(project_id: int) -> bool:
+    cards = Action.objects.filter(project=project_id, kind=ConfirmArchitecture.kind)
+    confirmed, digest = Architecture.of(project_id).confirmed, ConfirmArchitecture.of(project_id).digest
+    return confirmed == digest or any(card.asks_for(digest) for card in cards.filter(digest=confirmed))
 
 
 class Architect(Planner):
