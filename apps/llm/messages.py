@@ -1,12 +1,13 @@
 """A conversation in no provider's format. Transcripts store these as JSON, so a new field needs a default."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
 T = TypeVar("T")
+BETWEEN_TEXTS = "\n\n"
 
 
 class Part(BaseModel):
@@ -36,11 +37,27 @@ class Image(Part):
     data: str
     """In base64."""
 
+    @property
+    def url(self) -> str:
+        return f"data:{self.media_type};base64,{self.data}"
+
 
 class UserMessage(Part):
     role: Literal["user"] = "user"
     text: str
     images: tuple[Image, ...] = ()
+
+
+class Block(Part):
+    """A place in a reply, which holds its next piece of reasoning, text or call."""
+
+    kind: Literal["reasoning", "text", "call"]
+    length: int = 0
+    """Of a text, in characters."""
+    id: str = ""
+    """The provider's, for the item."""
+    phase: str = ""
+    """Whether OpenAI's model meant a text as commentary or as its answer."""
 
 
 class AssistantMessage(Part):
@@ -53,6 +70,29 @@ class AssistantMessage(Part):
     """The model reached its output limit."""
     reasons_afresh: bool = False
     """It was written without the reasoning before it, which the provider had stopped accepting."""
+    blocks: tuple[Block, ...] = ()
+    """The order in which it came. Empty if that was reasoning, text, calls, with nothing more to remember."""
+
+    def in_order(self) -> Iterator[tuple[Block, Reasoning | str | ToolCall]]:
+        """Gives its parts as they came, also after some were shortened or taken out."""
+        parts: dict[str, Iterator[Reasoning | str | ToolCall]] = {
+            "reasoning": iter(self.reasoning),
+            "text": iter(self._texts()),
+            "call": iter(self.calls),
+        }
+        for block in self.blocks:
+            if (part := next(parts[block.kind], None)) is not None:
+                yield block, part
+        for kind in ("reasoning", "text", "call"):
+            yield from ((Block(kind=kind), part) for part in parts[kind])
+
+    def _texts(self) -> list[str]:
+        texts, start = [], 0
+        for block in self.blocks:
+            if block.kind == "text":
+                texts.append(self.text[start : start + block.length])
+                start += block.length + len(BETWEEN_TEXTS)
+        return texts if texts and BETWEEN_TEXTS.join(texts) == self.text else [self.text]
 
 
 class ToolResult(Part):

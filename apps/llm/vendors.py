@@ -1,14 +1,19 @@
-"""The kinds of provider that Brabo knows. Each is a row of data over one of two protocols."""
+"""The kinds of provider that Brabo knows. Each is a row of data over one of three protocols."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal
+
+Protocol = Literal["openai", "anthropic", "responses"]
+"""`openai` is chat completions."""
+_OPENAI = re.compile(r"https://([a-z]{2}\.)?api\.openai\.com/")
 
 
 @dataclass(frozen=True)
 class Vendor:
     title: str
     url: str
-    protocol: Literal["openai", "anthropic"] = "openai"
+    protocol: Protocol = "openai"
     catalogue: str = ""
     """Its id in genai-prices."""
     needs_key: bool = True
@@ -22,6 +27,10 @@ class Vendor:
     """Asked for where the protocol demands a figure, or the default is too short to write a file."""
     terse_models: str = ""
     """How the names begin of the models that need `output_tokens`, if not all do."""
+
+    def protocol_at(self, url: str) -> Protocol:
+        """OpenAI's current models take tools only over Responses, while the servers that copy it have only chat."""
+        return "responses" if self.protocol == "openai" and _OPENAI.match(url) else self.protocol
 
 
 VENDORS = {
@@ -58,5 +67,8 @@ VENDORS = {
     "together": Vendor("Together", "https://api.together.xyz/v1", catalogue="together", output_tokens=8192),
     "deepinfra": Vendor("DeepInfra", "https://api.deepinfra.com/v1/openai"),
     "nvidia": Vendor("NVIDIA NIM", "https://integrate.api.nvidia.com/v1", output_tokens=8192),
+    "responses": Vendor(
+        "Azure OpenAI, Bedrock or another Responses server", "", "responses", catalogue="openai", needs_key=False
+    ),
     "compatible": Vendor("Another OpenAI-compatible server", "", needs_key=False),
 }

@@ -9,6 +9,8 @@ from itertools import pairwise
 
 from tests.support import model
 from tests.support.model import ScriptedModel
+from tests.support.protocols import chat
+from tests.support.protocols.turns import calls_of, parts_of
 
 NAME = re.compile(rb"<<([\w-]+)>>")
 HEAD = b"HTTP/1.1 200 OK\r\nContent-Type: %b\r\nContent-Length: %d\r\n\r\n"
@@ -29,7 +31,7 @@ def task_named(name):
 def _whole(reply):
     calls = [
         {"id": call_id, "type": "function", "function": {"name": tool, "arguments": arguments}}
-        for call_id, tool, arguments in model._calls(reply)
+        for call_id, tool, arguments in calls_of(reply)
     ]
     message = {"role": "assistant", "content": reply.text, **({"tool_calls": calls} if calls else {})}
     choice = {"index": 0, "message": message, "finish_reason": "tool_calls" if calls else "stop"}
@@ -58,7 +60,7 @@ class _Handler(model._Handler):
             self._stream(model.Reply(), (f"data: {json.dumps(chunk)}\n\n".encode() for chunk in reply))
             return
         if body.get("stream"):
-            kind, content = b"text/event-stream", b"".join(self._lines(reply, model._openai_events))
+            kind, content = b"text/event-stream", b"".join(self._lines(reply, chat, parts_of(reply)))
         else:
             kind, content = b"application/json", json.dumps(_whole(reply)).encode()
         # In one write, so that reading a stream counts against its reader as reading a whole reply does.

@@ -24,7 +24,7 @@ def connect(scripted, workspace):
     return connect
 
 
-@pytest.fixture(params=["openai", "anthropic"])
+@pytest.fixture(params=["openai", "anthropic", "responses"])
 def either(request, connect, scripted):
     """The scripted model, through each protocol in turn."""
     connect(request.param)

@@ -1,18 +1,23 @@
-"""A scripted model over HTTP, in OpenAI's protocol and Anthropic's, as strict about history as they are.
+"""A scripted model over HTTP, in all three protocols, as strict about history as the providers are.
 
 It needs no Django. Set `respond` to a function from what was `Seen` to a `Reply`, or use `in_turn`.
 """
 
 import json
-import re
 import secrets
 import threading
 import time
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
+from tests.support.protocols import anthropic, chat, responses
+from tests.support.protocols.turns import MIDWAY, NAME, EditedPrefix, Issued, parts_of, text_of
+
+PROTOCOLS = {"openai": chat, "anthropic": anthropic, "responses": responses}
+"""By the prefix that leads Brabo to each."""
+ROUTES = {"/v1/chat/completions": "openai", "/v1/messages": "anthropic", "/v1/responses": "responses"}
+EDITED = "Invalid `signature` in `thinking` block. The block is bound to a different conversation."
 
 
 @dataclass(frozen=True)
@@ -30,7 +35,9 @@ class Reply:
     """The stream stops midway, after half of the text, until this is set."""
     delay: float = 0
     """Seconds between pieces."""
-    reasoning: str = ""
+    reasoning: str | tuple = ""
+    """Of several, the first comes before the text and each further one before the next call."""
+    refusal: str = ""
     out_of_tokens: bool = False
     usage: tuple | None = (100, 20)
     """Input tokens, output tokens and, optionally, how many of the input were cached."""
@@ -54,15 +61,9 @@ def in_turn(*replies):
     return lambda seen: left.pop(0) if len(left) > 1 else left[0]
 
 
-def _text(content):
-    if isinstance(content, list):
-        return "\n".join(block["text"] for block in content if block["type"] == "text")
-    return content or ""
-
-
 @dataclass
 class Seen:
-    """A request. `messages` has OpenAI's shape in either protocol, and `body` is as it was sent."""
+    """A request. `messages` has chat completions' shape in any protocol, and `body` is as it was sent."""
 
     protocol: str
     body: dict
@@ -70,27 +71,8 @@ class Seen:
     size: int
 
     def __post_init__(self):
-        tools = self.body.get("tools", [])
-        if self.protocol == "openai":
-            self.tools, self.messages = [tool["function"]["name"] for tool in tools], self.body["messages"]
-        else:
-            self.tools, self.messages = [tool["name"] for tool in tools], list(self._translated())
-
-    def _translated(self):
-        if "system" in self.body:
-            yield {"role": "system", "content": _text(self.body["system"])}
-        for turn in self.body["messages"]:
-            calls = []
-            for block in turn["content"]:
-                if block["type"] == "tool_use":
-                    function = {"name": block["name"], "arguments": json.dumps(block["input"])}
-                    calls.append({"id": block["id"], "function": function})
-                elif block["type"] == "tool_result":
-                    yield {"role": "tool", "tool_call_id": block["tool_use_id"], "content": block["content"]}
-                elif block["type"] == "text" and turn["role"] == "user":
-                    yield {"role": "user", "content": block["text"]}
-            if turn["role"] == "assistant":
-                yield {"role": "assistant", "content": _text(turn["content"]), "tool_calls": calls}
+        self.wire = PROTOCOLS[self.protocol]
+        self.tools, self.messages = self.wire.tools(self.body), list(self.wire.messages(self.body))
 
     @property
     def model(self):
@@ -98,19 +80,20 @@ class Seen:
 
     @property
     def text(self):
-        return "\n".join(_text(message["content"]) for message in self.messages)
+        return "\n".join(text_of(message["content"]) for message in self.messages)
 
     @property
     def results(self):
         """The text of each tool result, oldest first."""
-        return [_text(message["content"]) for message in self.messages if message["role"] == "tool"]
+        return [text_of(message["content"]) for message in self.messages if message["role"] == "tool"]
 
     def check(self):
         """Raises what a provider would answer 400 with."""
+        self.wire.check(self.body)
         waiting, used = [], set()
         for message in self.messages:
             calls = message.get("tool_calls") or []
-            assert calls or _text(message["content"]).strip(), f"an empty {message['role']} message"
+            assert calls or text_of(message["content"]).strip(), f"an empty {message['role']} message"
             if message["role"] == "tool":
                 assert message["tool_call_id"] in waiting, f"result {message['tool_call_id']} follows no call"
                 waiting.remove(message["tool_call_id"])
@@ -118,8 +101,7 @@ class Seen:
             assert not waiting, f"no result for {waiting}"
             for one in calls:
                 assert one["id"] not in used, f"id {one['id']} is repeated"
-                valid_id = NAME.fullmatch(one["id"]) if self.protocol == "anthropic" else 0 < len(one["id"]) <= 40
-                assert valid_id, f"id {one['id']!r} is invalid"
+                assert 0 < len(one["id"]) <= (40 if self.protocol == "openai" else 64), f"id {one['id']!r} is invalid"
                 assert NAME.fullmatch(one["function"]["name"]), "a tool's name is invalid"
                 assert isinstance(json.loads(one["function"]["arguments"]), dict), "arguments are not an object"
                 used.add(one["id"])
@@ -127,67 +109,6 @@ class Seen:
         assert not waiting, f"no result for {waiting}"
         roles = [message["role"] for message in self.messages if message["role"] != "system"]
         assert roles[:1] == ["user"] and roles[-1] != "assistant", "the user must speak first and last"
-
-
-MIDWAY = object()
-
-
-def _halves(text):
-    return text[: len(text) // 2], text[len(text) // 2 :]
-
-
-def _words(reply, piece):
-    words = [piece(word) for word in re.findall(r"\s*\S+|\s+$", reply.text)]
-    return [*words[: (len(words) + 1) // 2], MIDWAY, *words[(len(words) + 1) // 2 :]]
-
-
-def _calls(reply):
-    for tool, arguments, *given in reply.calls:
-        text = arguments if isinstance(arguments, str) else json.dumps(arguments)
-        yield given[0] if given else f"call_{secrets.token_hex(8)}", tool, text
-
-
-def _openai_events(reply):
-    def chunk(finish=None, **delta):
-        return {"choices": [{"index": 0, "delta": delta, "finish_reason": finish}]}
-
-    yield chunk(role="assistant", content="")
-    if reply.reasoning:
-        yield from (chunk(reasoning_content=half) for half in _halves(reply.reasoning))
-    yield from _words(reply, lambda word: chunk(content=word))
-    for index, (call_id, tool, arguments) in enumerate(_calls(reply)):
-        yield chunk(tool_calls=[{"index": index, "id": call_id, "type": "function", "function": {"name": tool}}])
-        yield from (chunk(tool_calls=[{"index": index, "function": {"arguments": h}}]) for h in _halves(arguments))
-    yield chunk("length" if reply.out_of_tokens else "tool_calls" if reply.calls else "stop")
-    if reply.usage:
-        given, made, cached = (*reply.usage, 0)[:3]
-        usage = {"prompt_tokens": given, "completion_tokens": made, "prompt_tokens_details": {"cached_tokens": cached}}
-        yield {"choices": [], "usage": usage if reply.cost is None else {**usage, "cost": reply.cost}}
-    yield "[DONE]"
-
-
-def _anthropic_events(reply):
-    def start(index, **block):
-        return {"type": "content_block_start", "index": index, "content_block": block}
-
-    def delta(index, **change):
-        return {"type": "content_block_delta", "index": index, "delta": change}
-
-    given, made, cached = (*(reply.usage or (0, 0)), 0)[:3]
-    usage = {"input_tokens": given - cached, "cache_read_input_tokens": cached}
-    yield {"type": "message_start", "message": {"role": "assistant", "content": [], "usage": usage}}
-    if reply.reasoning:
-        yield start(0, type="thinking", thinking="")
-        yield delta(0, type="thinking_delta", thinking=reply.reasoning)
-        yield delta(0, type="signature_delta", signature="signed")
-    yield start(1, type="text", text="")
-    yield from _words(reply, lambda word: delta(1, type="text_delta", text=word))
-    for index, (call_id, tool, arguments) in enumerate(_calls(reply), 2):
-        yield start(index, type="tool_use", id=call_id, name=tool, input={})
-        yield from (delta(index, type="input_json_delta", partial_json=half) for half in _halves(arguments))
-    reason = "max_tokens" if reply.out_of_tokens else "tool_use" if reply.calls else "end_turn"
-    yield {"type": "message_delta", "delta": {"stop_reason": reason}, "usage": {"output_tokens": made}}
-    yield {"type": "message_stop"}
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -207,23 +128,28 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         raw = self.rfile.read(int(self.headers["Content-Length"]))
-        protocol = {"/v1/chat/completions": "openai", "/v1/messages": "anthropic"}.get(self.path)
+        protocol = ROUTES.get(self.path)
         if not self._admitted(protocol):
             return
         seen = Seen(protocol, json.loads(raw), dict(self.headers), len(raw))
         self.server.requests.append(seen)
         try:
-            seen.check()
-            reply = self.server.respond(seen)
+            reply = self.server.answer(seen)
+        except EditedPrefix:
+            reply = Reply(EDITED, status=400)
         except Exception as error:
             self.server.faults.append(repr(error))
             reply = Reply(f"The scripted model objects: {error!r}", status=400)
+        if reply.status == 400:
+            self.server.issued.excuse(seen)
         if reply.raw is not None:
             self._stream(reply, (reply.raw[at : at + 7] for at in range(0, len(reply.raw), 7)))
         elif reply.status != 200:
             self._error(reply.status, reply.text, reply.headers)
         else:
-            self._stream(reply, self._lines(reply, _openai_events if protocol == "openai" else _anthropic_events))
+            parts = parts_of(reply)
+            self.server.issued.remember(seen, reply, parts)
+            self._stream(reply, self._lines(reply, seen.wire, parts))
 
     def _admitted(self, route):
         key = self.headers.get("x-api-key") or self.headers.get("Authorization", "").removeprefix("Bearer ")
@@ -233,15 +159,15 @@ class _Handler(BaseHTTPRequestHandler):
             self._error(401, f"Incorrect API key provided: {key}")
         return route and key == self.server.key
 
-    def _lines(self, reply, events):
-        for event in events(reply):
+    def _lines(self, reply, wire, parts):
+        for event in wire.events(reply, parts):
             if event is MIDWAY:
                 if reply.hold:
                     reply.hold.wait(120)
                 if reply.cut:
                     raise ConnectionAbortedError
                 if reply.error:
-                    yield f"data: {json.dumps({'type': 'error', 'error': {'message': reply.error}})}\n\n".encode()
+                    yield f"data: {json.dumps(wire.error(reply.error))}\n\n".encode()
                     return
             else:
                 yield f"data: {event if isinstance(event, str) else json.dumps(event)}\n\n".encode()
@@ -270,24 +196,42 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 class ScriptedModel(ThreadingHTTPServer):
-    """Serves from the moment it is made. `faults` lists invalid requests, and whatever `respond` raised."""
+    """Serves from the moment it is made. `faults` lists invalid requests, and whatever `respond` raised.
+
+    It answers in whichever protocol it is asked. `protocol` is the one that `environment` names. With `thinks`, every
+    request must ask for reasoning, and every reply has some, also between its text and its calls.
+    """
 
     request_queue_size = 128
     block_on_close = False
 
-    def __init__(self, respond=lambda seen: Reply("Hello.")):
+    def __init__(self, respond=lambda seen: Reply("Hello."), *, protocol="openai", thinks=False):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.key = f"scripted-{secrets.token_hex(12)}"
         self.respond = respond
-        self.listing = [{"id": "scripted"}]
+        self.protocol, self.thinks, self.issued = protocol, thinks, Issued()
+        # Brabo asks a model behind Anthropic's protocol to think if it is named as Claude is.
+        self.name = "claude-scripted" if protocol == "anthropic" else "scripted"
+        self.listing = [{"id": self.name}]
         self.requests = []
         self.faults = []
         threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
 
+    def answer(self, seen):
+        seen.check()
+        self.issued.check(seen)
+        assert not self.thinks or seen.wire.asks_for_reasoning(seen.body), "the request does not ask for reasoning"
+        reply = self.respond(seen)
+        if self.thinks and not reply.reasoning:
+            step = len(self.requests)
+            return replace(reply, reasoning=(f"Thinking about step {step}. ", "A tool will tell."))
+        return reply
+
     @property
     def environment(self):
-        return {"BRABO_MODEL": "openai:scripted", "BRABO_MODEL_URL": self.url, "BRABO_MODEL_KEY": self.key}
+        label = f"{self.protocol}:{self.name}"
+        return {"BRABO_MODEL": label, "BRABO_MODEL_URL": self.url, "BRABO_MODEL_KEY": self.key}
 
     def close(self):
         self.shutdown()

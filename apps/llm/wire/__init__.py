@@ -1,1 +1,1 @@
-"""The two protocols that providers speak, and the HTTP under them. Nothing here touches the database."""
+"""The three protocols that providers speak, and the HTTP under them. Nothing here touches the database."""

@@ -4,16 +4,17 @@ import json
 import re
 from typing import Any
 
-from apps.llm.messages import AssistantMessage, Message, Request
+from apps.llm.messages import AssistantMessage, Message, Reasoning, Request, ToolCall
 from apps.llm.models import Model
 from apps.llm.wire import schemas, standins
 from apps.llm.wire.faults import ProviderError
-from apps.llm.wire.reply import PartialCall, PartialReasoning, Reply, Usage
+from apps.llm.wire.reply import PartialCall, PartialReasoning, PartialText, Reply, Usage
 
 Json = dict[str, Any]
 PATH = "/messages"
 CACHE = {"type": "ephemeral"}
-MOST_OUTPUT = 32_000
+INTERLEAVED = {"anthropic-beta": "interleaved-thinking-2025-05-14"}
+"""Without it, a model with a thinking budget thinks before its first call and never after a result."""
 _CALL_ID = re.compile(r"[A-Za-z0-9_-]{1,64}")
 
 
@@ -24,7 +25,7 @@ def headers(key: str) -> dict[str, str]:
 def body(model: Model, request: Request) -> Json:
     label = model.label
     turns: list[Json] = []
-    dialect = (label, model.provider.kind, model.takes_images)
+    dialect = (PATH, label, model.takes_images)
     translated = request.translations.of(request.messages, lambda message: _blocks(message, model, label), dialect)
     for message, blocks in zip(request.messages, translated, strict=True):
         role = "assistant" if message.role == "assistant" else "user"
@@ -34,8 +35,7 @@ def body(model: Model, request: Request) -> Json:
     # The turn before is marked too: the cache looks back only 20 blocks, which one turn of many calls can exceed.
     for turn in turns[-1:-4:-2]:
         turn["content"][-1] = {**turn["content"][-1], "cache_control": CACHE}
-    limit = min(model.output_tokens or model.provider.vendor.output_tokens or MOST_OUTPUT, MOST_OUTPUT)
-    sent: Json = {"model": model.name, "stream": True, "max_tokens": limit}
+    sent: Json = {"model": model.name, "stream": True}
     if request.tools:
         sent["tools"] = [
             {"name": tool.name, "description": tool.description, "input_schema": schemas.portable(tool.parameters)}
@@ -46,32 +46,39 @@ def body(model: Model, request: Request) -> Json:
     return {**sent, "messages": turns}
 
 
+def output_limit(model: Model, most: int) -> Json:
+    return {"max_tokens": most}
+
+
 def _blocks(message: Message, model: Model, label: str) -> list[Json]:
     if message.role == "assistant":
         return _assistant(message, label)
-    if message.role == "tool":
-        result = {"content": standins.text(message.text), "is_error": message.is_error}
-        return [{"type": "tool_result", "tool_use_id": standins.call_id(message.call_id, _CALL_ID), **result}]
-    if not model.takes_images:
-        return [{"type": "text", "text": standins.unseen(message)}]
-    sources = [{"type": "base64", "media_type": image.media_type, "data": image.data} for image in message.images]
-    images: list[Json] = [{"type": "image", "source": source} for source in sources]
-    return [*images, {"type": "text", "text": standins.text(message.text)}]
+    seen = message.images if model.takes_images else ()
+    text = standins.text(message.text) if seen else standins.unseen(message)
+    sources = [{"type": "base64", "media_type": image.media_type, "data": image.data} for image in seen]
+    blocks: list[Json] = [*({"type": "image", "source": source} for source in sources), {"type": "text", "text": text}]
+    if message.role == "user":
+        return blocks
+    result = {"content": blocks if seen else text, "is_error": message.is_error}
+    return [{"type": "tool_result", "tool_use_id": standins.call_id(message.call_id, _CALL_ID), **result}]
 
 
 def _assistant(message: AssistantMessage, label: str) -> list[Json]:
-    blocks: list[Json] = [
-        {"type": "thinking", "thinking": part.text, "signature": part.signature}
-        if part.id == "thinking"
-        else {"type": "redacted_thinking", "data": part.signature}
-        for part in message.reasoning
-        if part.provider == label and part.signature
-    ]
-    if message.text.strip() or not message.calls:
-        blocks.append({"type": "text", "text": standins.text(message.text)})
-    for call in message.calls:
-        use = {"name": standins.name(call.name), "input": standins.arguments(call.arguments) or {}}
-        blocks.append({"type": "tool_use", "id": standins.call_id(call.id, _CALL_ID), **use})
+    blocks: list[Json] = []
+    for _, part in message.in_order():
+        if isinstance(part, Reasoning):
+            if part.provider == label and part.signature and part.id == "thinking":
+                blocks.append({"type": "thinking", "thinking": part.text, "signature": part.signature})
+            elif part.provider == label and part.signature and part.id == "redacted_thinking":
+                blocks.append({"type": "redacted_thinking", "data": part.signature})
+        elif isinstance(part, ToolCall):
+            use = {"name": standins.name(part.name), "input": standins.arguments(part.arguments) or {}}
+            blocks.append({"type": "tool_use", "id": standins.call_id(part.id, _CALL_ID), **use})
+        elif part.strip():
+            blocks.append({"type": "text", "text": part})
+    # A turn may not end with thinking, as one does that ran out of tokens.
+    if not blocks or "thinking" in blocks[-1]["type"]:
+        blocks.append({"type": "text", "text": standins.NOTHING})
     return blocks
 
 
@@ -80,6 +87,7 @@ class Reader:
         self.reply = reply
         self.calls: dict[int, PartialCall] = {}
         self.reasoning: dict[int, PartialReasoning] = {}
+        self.texts: dict[int, PartialText] = {}
         self.counts: Json = {}
 
     def read(self, data: str) -> None:
@@ -95,6 +103,9 @@ class Reader:
                 self._count(event.get("usage") or {})
                 self.reply.usage_is_final = bool(event.get("usage"))
                 self.reply.finish_reason = event["delta"].get("stop_reason") or ""
+                if self.reply.finish_reason == "refusal":
+                    details = event["delta"].get("stop_details") or {}
+                    self.reply.refusal = str(details.get("explanation") or details.get("category") or "")
             case "message_stop":
                 self.reply.ended = True
             case "error":
@@ -103,20 +114,20 @@ class Reader:
     def _start(self, index: int, block: Json) -> None:
         match block["type"]:
             case "text":
-                self.reply.content += block.get("text") or ""
+                self.texts[index] = self.reply.add(PartialText(block.get("text") or ""))
             case "tool_use":
                 whole = json.dumps(block["input"]) if block.get("input") else ""
                 self.calls[index] = PartialCall(str(block.get("id") or ""), str(block.get("name") or ""), whole)
-                self.reply.calls.append(self.calls[index])
+                self.reply.add(self.calls[index])
             case "thinking" | "redacted_thinking":
                 signature = block.get("signature") or block.get("data") or ""
                 self.reasoning[index] = PartialReasoning(block["type"], block.get("thinking") or "", signature)
-                self.reply.reasoning.append(self.reasoning[index])
+                self.reply.add(self.reasoning[index])
 
     def _delta(self, index: int, delta: Json) -> None:
         match delta["type"]:
             case "text_delta":
-                self.reply.content += delta["text"]
+                self.texts[index].text += delta["text"]
             case "input_json_delta":
                 self.calls[index].arguments += delta["partial_json"]
             case "thinking_delta":

@@ -3,30 +3,50 @@
 import asyncio
 import json
 import threading
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from concurrent.futures import wait
 from functools import cache
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from pydantic_core import to_json
 
 from apps.core import loop
-from apps.core.failures import ModelFailure
+from apps.llm import limits
 from apps.llm.messages import Request
 from apps.llm.models import Model, Provider
-from apps.llm.wire import anthropic, openai
-from apps.llm.wire.faults import Outage, ProviderError, Unreachable, UnusableReply, bad_call, explain, quoted
+from apps.llm.wire import anthropic, chat, reasoning, responses
+from apps.llm.wire.faults import (
+    ContextFull,
+    Outage,
+    ProviderError,
+    Rejected,
+    Unreachable,
+    UnusableReply,
+    bad_call,
+    declined,
+    explain,
+    quoted,
+)
 from apps.llm.wire.reply import BYTES_PER_TOKEN, Reply
 
 if TYPE_CHECKING:
     import httpx2
 
+PROTOCOLS: dict[str, ModuleType] = {"openai": chat, "anthropic": anthropic, "responses": responses}
 FIRST_WORD_SECONDS = 900.0
 """A local model reads a long prompt slowly, and some reasoning models think in silence."""
 STALL_SECONDS = 300.0
 LONGEST_SECONDS = 3600.0
 LONGEST_REPLY = 1_000_000
+LARGEST_EVENT = 16_000_000
+"""The last event of a Responses stream repeats the whole reply, with the instructions and the tools."""
+STREAM = {"Accept": "text/event-stream", "Cache-Control": "no-store"}
 IMAGE_TOKENS = 1500
+USUAL_OUTPUT = 16_000
+LEAST_OUTPUT = 4096
+DENSEST = 1.4
+"""How many times its estimate a request can count for: code has fewer bytes to the token than prose."""
 GLANCE_SECONDS = 0.04
 IDLE_GLANCE_SECONDS = 0.25
 """Before the first word there is nothing to show, and many agents wait at once."""
@@ -45,8 +65,23 @@ def client() -> "httpx2.AsyncClient":
     )
 
 
+def protocol_of(provider: Provider) -> ModuleType:
+    return PROTOCOLS[provider.vendor.protocol_at(provider.url)]
+
+
 def headers_for(provider: Provider, key: str) -> dict[str, str]:
-    return anthropic.headers(key) if provider.vendor.protocol == "anthropic" else openai.headers(key)
+    return dict(protocol_of(provider).headers(key))
+
+
+def most_output(model: Model, input_estimate: int) -> int:
+    """The model's output limit, or less where that would not fit in its context beside the request.
+
+    A request that leaves no room for a useful reply is better refused, and then shrunk, than answered with a stub.
+    """
+    vendor = model.provider.vendor
+    context = limits.context_of(model) or vendor.context_tokens
+    room, least = context - int(input_estimate * DENSEST), min(LEAST_OUTPUT, context // 8)
+    return min(limits.output_of(model) or vendor.output_tokens or USUAL_OUTPUT, max(room, least))
 
 
 async def error_of(response: "httpx2.Response") -> ProviderError:
@@ -67,11 +102,21 @@ class Exchange:
     def __init__(self, model: Model, request: Request, key: str) -> None:
         self.model, self.key, self.reply = model, key, Reply()
         self._has_news = threading.Event()
-        self.protocol = anthropic if model.provider.vendor.protocol == "anthropic" else openai
-        self.content = to_json(self.protocol.body(model, request), inf_nan_mode="null")
-        images = [image for m in request.messages if m.role == "user" and model.takes_images for image in m.images]
-        text_bytes = len(self.content) - sum(len(image.data) for image in images)
+        self.protocol = protocol_of(model.provider)
+        self._body = to_json(self.protocol.body(model, request), inf_nan_mode="null")
+        shown = [message for message in request.messages if message.role != "assistant" and model.takes_images]
+        images = [image for message in shown for image in message.images]
+        text_bytes = len(self._body) - sum(len(image.data) for image in images)
         self.input_estimate = text_bytes // BYTES_PER_TOKEN + IMAGE_TOKENS * len(images)
+        most = most_output(model, self.input_estimate)
+        self._limit = self.protocol.output_limit(model, most)
+        self._asking = reasoning.Asking(model, request.effort, most)
+
+    @property
+    def content(self) -> bytes:
+        """The body with its settings, which depend on its size. Joining them saves writing megabytes twice."""
+        settings = self._limit | self._asking.settings
+        return self._body[:-1] + b"," + to_json(settings)[1:] if settings else self._body
 
     def run(self, glance: Callable[[], None]) -> None:
         """Fills `reply`, or raises a `Failure`. `glance` is called meanwhile, and hangs up by raising."""
@@ -91,10 +136,12 @@ class Exchange:
 
         try:
             async with asyncio.timeout(LONGEST_SECONDS), asyncio.timeout(FIRST_WORD_SECONDS) as silence:
-                await self._read(silence)
+                await self._ask(silence)
         except ProviderError as error:
             failure = explain(error, self.model, self.key)
             self.reply.began |= isinstance(failure, UnusableReply)
+            if isinstance(failure, ContextFull) and not self.reply.size:
+                self.reply.began = False  # OpenAI says so inside a stream, and charges nothing.
             raise failure from None
         except TimeoutError:
             self.reply.began = True
@@ -105,26 +152,58 @@ class Exchange:
                 raise unreachable(self.model.provider, error, self.key) from None
         if not self._is_whole:
             raise Outage("cut its reply short")
+        self._asking.note_accepted()
         # Gemini gives its own reason after a colon.
         ending, _, detail = self.reply.finish_reason.partition(":")
         if ending == "function_call_filter":
             raise bad_call(quoted(detail, self.key))
-        if ending in ("refusal", "content_filter"):
-            raise ModelFailure(f"{self.model} declined to answer. Reword the task, or choose another model.")
+        if self.reply.refusal or ending in ("refusal", "content_filter"):
+            raise declined(self.model, quoted(self.reply.refusal or detail, self.key))
 
     @property
     def _is_whole(self) -> bool:
         return self.reply.ended or bool(self.reply.finish_reason)
 
+    async def _ask(self, silence: asyncio.Timeout) -> None:
+        """Sends the request again for as long as it may be its reasoning settings that are rejected."""
+        while True:
+            try:
+                return await self._read(silence)
+            except ProviderError as error:
+                if self.reply.size or not isinstance(explain(error, self.model, self.key), Rejected):
+                    raise
+                self.reply.began = False
+                if not self._asking.ask_less(str(error.body).lower()):
+                    raise
+
+    def _be_patient(self, silence: asyncio.Timeout) -> None:
+        # Reading on after the end lets the connection be used again.
+        speaking = self.reply.content or self.reply.calls
+        patience = 1 if self.reply.ended else STALL_SECONDS if speaking else FIRST_WORD_SECONDS
+        silence.reschedule(asyncio.get_running_loop().time() + patience)
+
+    async def _heeding(self, chunks: AsyncIterator[bytes], silence: asyncio.Timeout) -> AsyncIterator[bytes]:
+        """Takes any bytes as a sign of life. The parser of events drops the comments that servers send as such."""
+        async for chunk in chunks:
+            if not self.reply.ended:
+                self._be_patient(silence)
+            yield chunk
+
     async def _read(self, silence: asyncio.Timeout) -> None:
-        provider, reader = self.model.provider, self.protocol.Reader(self.reply)
+        import httpx2
+
+        provider = self.model.provider
         url, headers = provider.url + self.protocol.PATH, headers_for(provider, self.key)
-        async with client().sse(url, method="POST", content=self.content, headers=headers) as events:
-            response = events.response
+        if provider.is_at_usual_address and "budget_tokens" in self._asking.settings.get("thinking", ()):
+            headers |= anthropic.INTERLEAVED
+        async with client().stream("POST", url, content=self.content, headers=headers | STREAM) as response:
             if not response.is_success or "event-stream" not in response.headers.get("content-type", ""):
                 raise await error_of(response)
             self.reply.began = True
-            async for event in events:
+            chunks, kind = self._heeding(response.aiter_bytes(), silence), {"Content-Type": "text/event-stream"}
+            heeded = httpx2.Response(200, headers=kind, content=chunks, request=response.request)
+            reader = self.protocol.Reader(self.reply)
+            async for event in httpx2.EventSource(heeded, LARGEST_EVENT):
                 try:
                     if event.data and not self.reply.ended:
                         reader.read(event.data)
@@ -132,9 +211,7 @@ class Exchange:
                     raise Outage(f"sent a reply that cannot be read ({quoted(event.data, self.key)})") from None
                 if self.reply.content:
                     self._has_news.set()
-                if (size := self.reply.size) > LONGEST_REPLY:
+                if self.reply.size > LONGEST_REPLY:
                     self.reply.finish_reason = "length"
                     return
-                # Reading on after the end lets the connection be used again.
-                patience = 1 if self.reply.ended else STALL_SECONDS if size else FIRST_WORD_SECONDS
-                silence.reschedule(asyncio.get_running_loop().time() + patience)
+                self._be_patient(silence)

@@ -20,8 +20,14 @@ _BAD_KEY = re.compile(
 _FULL = re.compile(
     r"context[_ ](length|window|size|limit)|prompt (is )?too long|input is too long|request[_ ]too[_ ]large"
     r"|exceeds the maximum number of tokens|reduce the length of the messages|max_new_tokens. must be"
+    r"|exceeded model token limit|prompt exceeds max length|range of input length should be|maximum prompt length is"
+    r"|maximum (allowed )?input length|input tokens exceed the configured limit|current length is \d+ while limit is"
+    r"|prompt token count of \d+ exceeds"
 )
-_LIMIT = re.compile(r"context (?:length is|length of only|size \() ?(\d{4,8})|> (\d{4,8}) maximum")
+_LIMIT = re.compile(
+    r"(?:(?:context|prompt) length is|context length of only|context size \(|model token limit:"
+    r"|input length should be \[\d+,|while limit is) ?(\d{4,8})|> (\d{4,8}) maximum"
+)
 _NO_MODEL = re.compile(
     r"model_not_found|model_decommissioned|not a valid model|(invalid|unknown) model|model not exist"
 )
@@ -29,7 +35,12 @@ _NO_TOOLS = re.compile(r"(not|n't) support (tool|function)|support tool use|tool
 _BAD_CALL = re.compile(r"tool_use_failed|output_parse_failed|(error parsing|failed to parse) tool call")
 _RETRY_DELAY = re.compile(r"'retrydelay': '([\d.]+)s'")
 """Gemini says in the body what others say in Retry-After."""
-_STALE_REASONING = re.compile(r"(signature|thinking).{0,80}(block|thought)|thought.signature")
+_STALE_REASONING = re.compile(
+    r"signature.{0,80}(block|thought)|thinking.{0,80}block|thought.signature|invalid_encrypted_content"
+    r"|encrypted content .{0,200}could not be|provided without its required|items are not persisted"
+)
+LACKS_THINKING = re.compile(r"must start with a thinking block|expected `thinking` or `redacted_thinking`")
+"""A model with a thinking budget cannot go on from a call that was made without thinking."""
 
 
 class ProviderError(Exception):
@@ -84,6 +95,10 @@ class StaleReasoning(ModelFailure):
     """The provider no longer accepts signed reasoning, as happens once the history before it is trimmed."""
 
 
+class Rejected(ModelFailure):
+    """The provider found fault with the request, in a way that has no cure of its own."""
+
+
 def _message(error: Any) -> str:
     if isinstance(error, list) and error:
         return _message(error[0])
@@ -114,6 +129,11 @@ def quoted(said: str, key: str) -> str:
 
 def bad_call(said: str) -> UnusableReply:
     return UnusableReply(f"Your last tool call was rejected and did not run: {said}\nSend it again, corrected.")
+
+
+def declined(model: Model, reason: str) -> ModelFailure:
+    quote = f" It said: “{reason}”" if reason else ""
+    return ModelFailure(f"{model} declined to answer. Reword the task, or choose another model.{quote}")
 
 
 def explain(error: ProviderError, model: Model, key: str) -> Failure:
@@ -149,5 +169,5 @@ def explain(error: ProviderError, model: Model, key: str) -> Failure:
     if status in (404, 405) or status < 400:
         cause = f"No model API that streams answers at {provider.url} (status {status})."
         return WrongConnection("url", cause, "Correct the address (most end with /v1)")
-    kind = StaleReasoning if _STALE_REASONING.search(whole) else ModelFailure
+    kind = StaleReasoning if _STALE_REASONING.search(whole) and not LACKS_THINKING.search(whole) else Rejected
     return kind(f"{model} rejected the request (status {status}). Retry, or choose another model.{quote}")

@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from apps.llm.messages import UserMessage
+from apps.llm.messages import ToolCall, ToolResult, UserMessage
 
 NOTHING = "(empty)"
 _NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
@@ -16,7 +16,7 @@ def text(said: str) -> str:
     return said if said and not said.isspace() else NOTHING
 
 
-def unseen(message: UserMessage) -> str:
+def unseen(message: UserMessage | ToolResult) -> str:
     """A message's text, for a model that cannot see its images."""
     note = f"\n\n[{len(message.images)} attached image(s) left out: you cannot see images.]" if message.images else ""
     return text(message.text + note)
@@ -28,6 +28,11 @@ def name(tool: str) -> str:
 
 def call_id(given: str, valid: re.Pattern[str]) -> str:
     return given if valid.fullmatch(given) else "call_" + hashlib.sha256(given.encode()).hexdigest()[:24]
+
+
+def function(call: ToolCall) -> dict[str, str]:
+    """A call's name and arguments, as both of OpenAI's protocols carry them."""
+    return {"name": name(call.name), "arguments": "{}" if arguments(call.arguments) is None else call.arguments}
 
 
 def arguments(sent: str) -> dict[str, Any] | None:

@@ -5,18 +5,20 @@ import re
 from decimal import Decimal
 from typing import Any
 
-from apps.llm.messages import AssistantMessage, Message, Request, UserMessage
+from apps.llm.messages import AssistantMessage, Message, Request, ToolResult, ToolSpec, UserMessage
 from apps.llm.models import Model
 from apps.llm.wire import schemas, standins
 from apps.llm.wire.faults import ProviderError
-from apps.llm.wire.reply import PartialCall, PartialReasoning, Reply, Usage
+from apps.llm.wire.reply import PartialCall, PartialReasoning, PartialText, Reply, Usage
 
 Json = dict[str, Any]
 PATH = "/chat/completions"
 DETAILS = "reasoning_details"
+PLAIN = ("reasoning_content", "reasoning")
 UNSIGNED = "skip_thought_signature_validator"
 """What Gemini takes in place of a signature, on a call that another model made."""
 _CALL_ID = re.compile(r"[!-~]{1,40}")
+_OPENAI_REASONER = re.compile(r"gpt-[5-9]|o\d")
 
 
 def headers(key: str) -> dict[str, str]:
@@ -25,19 +27,43 @@ def headers(key: str) -> dict[str, str]:
 
 def body(model: Model, request: Request) -> Json:
     label = model.label
-    messages = [{"role": "system", "content": request.system}] if request.system else []
-    dialect = (label, model.provider.kind, model.takes_images)
-    messages += request.translations.of(request.messages, lambda message: _message(message, model, label), dialect)
+    messages: list[Json] = [{"role": "system", "content": request.system}] if request.system else []
+    dialect = (PATH, label, model.provider.kind, model.takes_images)
+    translated = request.translations.of(request.messages, lambda message: _message(message, model, label), dialect)
+    waiting: list[Json] = []
+    for message, sendable in zip(request.messages, translated, strict=True):
+        # A tool's message holds text alone, and nothing may come between the results of one turn.
+        if message.role != "tool" and waiting:
+            messages.append({"role": "user", "content": waiting})
+            waiting = []
+        elif message.role == "tool" and message.images and model.takes_images:
+            waiting += _with_images(f"From the result of {message.name} (call {sendable['tool_call_id']}):", message)
+        messages.append(sendable)
+    if waiting:
+        messages.append({"role": "user", "content": waiting})
     if model.provider.kind == "openrouter" and "anthropic/" in model.name:
         messages[0], messages[-1] = _marked_for_cache(messages[0]), _marked_for_cache(messages[-1])
     sent: Json = {"model": model.name, "stream": True, "stream_options": {"include_usage": True}}
-    vendor = model.provider.vendor
-    if (limit := vendor.output_tokens) and model.name.startswith(vendor.terse_models):
-        sent["max_tokens"] = min(limit, model.output_tokens or limit)
     if request.tools:
-        functions = ({**vars(tool), "parameters": schemas.portable(tool.parameters)} for tool in request.tools)
-        sent["tools"] = [{"type": "function", "function": function} for function in functions]
+        sent["tools"] = [{"type": "function", "function": _function(tool, model)} for tool in request.tools]
     return {**sent, "messages": messages}
+
+
+def output_limit(model: Model, most: int) -> Json:
+    """Most servers allow all that the model can write, unless they are told less."""
+    vendor = model.provider.vendor
+    if "output_tokens" in model.edited or (vendor.output_tokens and model.name.startswith(vendor.terse_models)):
+        return {"max_completion_tokens" if _OPENAI_REASONER.match(model.name) else "max_tokens": most}
+    return {}
+
+
+def _function(tool: ToolSpec, model: Model) -> Json:
+    parameters = schemas.portable(tool.parameters)
+    if model.provider.kind != "gemini" and "gemini" not in model.name:
+        return {**vars(tool), "parameters": parameters}
+    # Gemini rejects an object without properties.
+    described = {"parameters": schemas.for_gemini(parameters)} if parameters.get("properties") else {}
+    return {"name": tool.name, "description": tool.description, **described}
 
 
 def _marked_for_cache(message: Json) -> Json:
@@ -49,16 +75,20 @@ def _marked_for_cache(message: Json) -> Json:
 def _message(message: Message, model: Model, label: str) -> Json:
     if message.role == "tool":
         call_id = standins.call_id(message.call_id, _CALL_ID)
-        return {"role": "tool", "tool_call_id": call_id, "content": standins.text(message.text)}
+        text = standins.text(message.text) if model.takes_images else standins.unseen(message)
+        return {"role": "tool", "tool_call_id": call_id, "content": text}
     return _user(message, model) if message.role == "user" else _assistant(message, model.provider.kind, label)
 
 
 def _user(message: UserMessage, model: Model) -> Json:
     if not (message.images and model.takes_images):
         return {"role": "user", "content": standins.unseen(message)}
-    urls = [f"data:{image.media_type};base64,{image.data}" for image in message.images]
-    images = [{"type": "image_url", "image_url": {"url": url}} for url in urls]
-    return {"role": "user", "content": [{"type": "text", "text": standins.text(message.text)}, *images]}
+    return {"role": "user", "content": _with_images(standins.text(message.text), message)}
+
+
+def _with_images(text: str, message: UserMessage | ToolResult) -> list[Json]:
+    images = [{"type": "image_url", "image_url": {"url": image.url}} for image in message.images]
+    return [{"type": "text", "text": text}, *images]
 
 
 def _assistant(message: AssistantMessage, kind: str, label: str) -> Json:
@@ -66,11 +96,10 @@ def _assistant(message: AssistantMessage, kind: str, label: str) -> Json:
     if kind == "deepseek":
         sent["reasoning_content"] = ""  # required even of a turn that had none
     for part in message.reasoning:
-        if part.provider == label and part.id:
+        if part.provider == label and part.id in (DETAILS, *PLAIN):
             sent[part.id] = json.loads(part.signature or "[]") if part.id == DETAILS else part.text
     for call in message.calls:
-        arguments = "{}" if standins.arguments(call.arguments) is None else call.arguments
-        function = {"name": standins.name(call.name), "arguments": arguments}
+        function = standins.function(call)
         replayed: Json = {"id": standins.call_id(call.id, _CALL_ID), "type": "function", "function": function}
         signature = call.signature if message.model == label else None
         if signature or (kind == "gemini" and call is message.calls[0]):
@@ -84,41 +113,50 @@ class Reader:
         self.reply = reply
         self.calls: dict[int | None, PartialCall] = {}
         self.details: list[Json] = []
+        self.thought: PartialReasoning | None = None
+        self.text = reply.add(PartialText())
+        self.counted_size: int | None = None
+        """How much had been written when usage was last reported."""
 
     def read(self, data: str) -> None:
         if data.strip() == "[DONE]":
             self.reply.ended = True
+            self.reply.usage_is_final |= self.counted_size == self.reply.size
             return
         chunk = json.loads(data)
-        if usage := chunk.get("usage") or (chunk.get("x_groq") or {}).get("usage"):
-            self.reply.usage = _usage(usage)
+        error = chunk.get("error")
         for choice in chunk.get("choices") or ():
             self._delta(choice.get("delta") or {})
             if choice.get("finish_reason") in ("error", "insufficient_system_resource"):
-                raise ProviderError(chunk.get("error") or choice.get("error") or choice["finish_reason"])
-            if choice.get("finish_reason"):
-                self._finish(str(choice["finish_reason"]))
-        if usage and (self.reply.finish_reason or not chunk.get("choices")):
-            self.reply.usage_is_final = True
-        if chunk.get("error"):
-            raise ProviderError(chunk["error"])
+                error = error or choice.get("error") or choice["finish_reason"]
+            elif choice.get("finish_reason"):
+                self.reply.finish_reason = str(choice["finish_reason"])
+        if usage := chunk.get("usage") or (chunk.get("x_groq") or {}).get("usage"):
+            self.reply.usage, self.counted_size = usage_of(usage, "prompt", "completion"), self.reply.size
+            is_last = self.reply.finish_reason or not chunk.get("choices")
+            self.reply.usage_is_final = bool(is_last) or self.reply.usage.cost is not None
+        elif self.reply.usage_is_final and self.counted_size != self.reply.size:
+            self.reply.usage_is_final = False
+        if error:
+            raise ProviderError(error)
 
-    def _finish(self, reason: str) -> None:
-        self.reply.finish_reason = reason
-        if self.details:
-            # OpenRouter sends the same reasoning twice, and wants the signed form back.
-            text = "".join(part.text for part in self.reply.reasoning)
-            self.reply.reasoning = [PartialReasoning(DETAILS, text, json.dumps(self.details))]
+    def _thinking(self, field: str) -> PartialReasoning:
+        if self.thought is None:
+            self.thought = PartialReasoning(field)
+            self.reply.parts.insert(0, self.thought)
+        return self.thought
 
     def _delta(self, delta: Json) -> None:
-        content = delta.get("content") or delta.get("refusal") or ""
-        self.reply.content += content if isinstance(content, str) else "".join(p.get("text", "") for p in content)
-        if field := next((name for name in ("reasoning_content", "reasoning") if delta.get(name)), None):
-            if not self.reply.reasoning:
-                self.reply.reasoning.append(PartialReasoning(field))
-            self.reply.reasoning[0].text += delta[field]
+        content = delta.get("content") or ""
+        self.text.text += content if isinstance(content, str) else "".join(p.get("text", "") for p in content)
+        self.reply.refusal += delta.get("refusal") or ""
+        if field := next((name for name in PLAIN if delta.get(name)), None):
+            self._thinking(field).text += delta[field]
         for detail in delta.get(DETAILS) or ():
             self._detail(detail)
+            # OpenRouter sends the same reasoning twice, and wants the signed form back.
+            thought = self._thinking(DETAILS)
+            thought.id, thought.details = DETAILS, self.details
         for piece in delta.get("tool_calls") or ():
             self._call(piece)
 
@@ -137,7 +175,7 @@ class Reader:
         call = self.calls.get(piece.get("index"))
         if call is None or (name and _is_another(call, call_id, bool(arguments))):
             call = self.calls[piece.get("index")] = PartialCall()
-            self.reply.calls.append(call)
+            self.reply.add(call)
         call.id, call.name = call.id or call_id, call.name or str(name)
         if arguments is not None:
             call.arguments += arguments if isinstance(arguments, str) else json.dumps(arguments)
@@ -153,9 +191,10 @@ def _is_another(call: PartialCall, call_id: str, has_arguments: bool) -> bool:
     return has_arguments and standins.arguments(call.arguments) is not None
 
 
-def _usage(usage: Json) -> Usage:
-    given, made = usage.get("prompt_tokens_details") or {}, usage.get("completion_tokens_details") or {}
-    prompt, completion = int(usage.get("prompt_tokens") or 0), int(usage.get("completion_tokens") or 0)
+def usage_of(usage: Json, read: str, written: str) -> Usage:
+    """OpenAI's two protocols differ only in their words for what was `read` and `written`."""
+    given, made = usage.get(f"{read}_tokens_details") or {}, usage.get(f"{written}_tokens_details") or {}
+    prompt, completion = int(usage.get(f"{read}_tokens") or 0), int(usage.get(f"{written}_tokens") or 0)
     # Gemini counts its reasoning in the total alone.
     hidden = max(int(usage.get("total_tokens") or 0) - prompt - completion, 0)
     cost = usage.get("cost", usage.get("estimated_cost"))
