@@ -10,10 +10,10 @@ from django.db import InterfaceError, OperationalError
 from apps.actions import lifecycle
 from apps.actions.models import Action
 from apps.actions.proposals import Proposal
-from apps.agents import background, control, steering
+from apps.agents import background, control, steering, trimming
 from apps.agents.events import ToolCalled, ToolReturned
+from apps.agents.loop_detection import CUT_SHORT, WINDOW
 from apps.agents.models import Keep
-from apps.agents.ruts import CUT_SHORT, WINDOW
 from apps.agents.tools import Bench, Output, Tool, ToolError, arguments_of, parse
 from apps.agents.transcript import Transcript
 from apps.core.failures import CodeFailure, Failure, InfraFailure, ModelFailure
@@ -33,6 +33,10 @@ log = logging.getLogger(__name__)
 RESULT_LIMIT = 4 * OUTPUT_LIMIT
 INTERRUPTED = "This was interrupted, and may have been done in part. It was not run again: check its effects first."
 UNHEARD = "Not finished yet: there is a new message for you. Read it, act on it, then finish again."
+COPIED_GAP = (
+    "Nothing was done. Your call holds the mark that stands for text which was left out of your conversation. "
+    "Read that part again, and send the real text."
+)
 BUG = (
     "This tool failed because of a bug in Brabo, not because of your call. It may have been done in part. "
     "Try another way."
@@ -131,6 +135,8 @@ class Call:
             if reply and reply.cut_short and self.call == reply.calls[-1]:
                 raise ToolError(CUT_SHORT) from None
             raise
+        if trimming.holds_gap(tool.model_dump_json()):
+            raise ToolError(COPIED_GAP)
         if tool.finishes and any(result.is_error for result in results):
             raise ToolError("Not finished: another call in this turn failed. Deal with that, then finish again.")
         return tool

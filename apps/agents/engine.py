@@ -2,11 +2,11 @@
 
 from contextlib import closing
 
-from apps.agents import attached, calling, control, progress, ruts, steering, unattended
-from apps.agents.checkout_tools import WRITING
+from apps.agents import attached, calling, control, loop_detection, steering, unattended
 from apps.agents.conversation import Conversation
 from apps.agents.events import AgentNudged, CapExtended
 from apps.agents.models import Keep, Run
+from apps.agents.progress import Progress
 from apps.agents.roles import ROLES, Role
 from apps.agents.tools import Bench
 from apps.agents.transcript import Transcript
@@ -24,6 +24,10 @@ from apps.timeline.vocabulary import Actor
 
 LAST_STEPS = 5
 EXTENSION = 20
+WRAP_UP = (
+    "You have {left} steps left, and a step is one reply with any number of calls. If the work can be completed in "
+    "them, do so. Either way finish with {finishers}, and say plainly what is not done."
+)
 
 
 def advance(lease: Lease) -> None:
@@ -49,6 +53,7 @@ class Engine:
         self.role, self.bench, self.run, self.lease = role, bench, role.run, role.lease
         self.transcript = Transcript(self.run)
         self.conversation = Conversation(role, self.transcript)
+        self.progress = Progress(bench, self.transcript)
 
     def loop(self) -> None:
         if not self.transcript.items:
@@ -78,13 +83,15 @@ class Engine:
                 control.finish(self.run, {"reply": reply})
 
     def _keep_on_course(self, still_to_do: str | None) -> None:
-        messages, cap = self.transcript.this_round(ruts.WINDOW), self.role.step_cap
-        nudge, left = ruts.nudge_for(messages, still_to_do), cap - self.run.steps
+        messages, cap = self.transcript.this_round(loop_detection.WINDOW), self.role.step_cap
+        nudge, left = loop_detection.nudge_for(messages, still_to_do, self.progress.tree_is_new), cap - self.run.steps
         if left <= 0:
             self._go_beyond(cap)
+        if left <= EXTENSION and self.progress.writes:
+            self.progress.note_tree()
         has_just_acted = messages and not isinstance(messages[-1], UserMessage)
         if left == LAST_STEPS < self.run.steps and has_just_acted and not unattended.applies(self.run.agent.project_id):
-            nudge = nudge or f"You have {LAST_STEPS} steps left. Wrap up, and finish with {self.role.finishers}."
+            nudge = nudge or WRAP_UP.format(left=left, finishers=self.role.finishers)
         if nudge:
             with self.lease.atomic():
                 self._tell(nudge)
@@ -97,11 +104,10 @@ class Engine:
             raise PolicyFailure(f"The agent reached its cap of {cap} steps. Retry gives it as many again.")
         if (steps - cap) % more:
             return
-        writing = [tool.name for tool in self.role.tools if issubclass(tool, WRITING)]
-        if not progress.is_made([item.message for item in self.transcript.items], more, writing):
+        if not self.progress.is_made(more):
             raise PolicyFailure(
                 f"The agent reached its cap of {steps} steps, which was not extended, because its last {more} "
-                f"made no {'new edit' if writing else 'progress'}. Retry gives it {cap} again."
+                f"made no {'new edit' if self.progress.writes else 'progress'}. Retry gives it {cap} again."
             )
         told = self.run.session.events.filter(type=CapExtended.type, data__run=self.run.pk, data__position=position)
         if not told.exists():
@@ -134,7 +140,8 @@ class Engine:
         if unseen := self.conversation.unseen(reply):
             record(self.run.session_id, unseen, Actor.of(self.run.agent), model=reply.model)
         self.transcript.append(reply)
-        actor, reasoning = Actor.of(self.run.agent), "\n\n".join(part.text for part in reply.reasoning).strip()
+        actor = Actor.of(self.run.agent)
+        reasoning = "\n\n".join(part.text.strip() for part in reply.reasoning if part.text.strip())
         if reply.text.strip() or reasoning:
             said = AgentMessage(message_id=bubble.message_id, text=reply.text.strip(), reasoning=reasoning)
             record(self.run.session_id, said, actor, model=reply.model)

@@ -1,7 +1,10 @@
 """Events about runs and their tool calls."""
 
-from typing import Any
+from typing import Any, Literal
 
+from pydantic import BaseModel, Field
+
+from apps.core.text import one_line
 from apps.timeline.vocabulary import Payload
 
 
@@ -100,6 +103,27 @@ class ToolReturned(Payload):
 
     def sentence(self, actor: str) -> str:
         return f"{actor} · {self.tool} {'succeeded' if self.ok else 'failed'}"
+
+
+class PlanStep(BaseModel):
+    step: str = Field(pattern=r"\S", max_length=300, description="What is to be done, in one short line.")
+    status: Literal["pending", "in_progress", "completed"] = "pending"
+
+
+class PlanUpdated(Payload):
+    type = "plan_updated"
+
+    plan: list[PlanStep]
+
+    @property
+    def completed(self) -> int:
+        return sum(step.status == "completed" for step in self.plan)
+
+    def sentence(self, actor: str) -> str:
+        if not self.plan:
+            return f"{actor} cleared its plan."
+        now = next((f" Now: {one_line(step.step)}" for step in self.plan if step.status == "in_progress"), "")
+        return f"{actor} has done {self.completed} of {len(self.plan)} in its plan.{now}"
 
 
 class AgentNudged(Payload):

@@ -34,9 +34,10 @@ class Run(Failable):
     notes = models.JSONField(default=list, help_text="Messages for the model that the transcript does not hold yet.")
     heard_seq = models.PositiveIntegerField(default=0, help_text="People's messages are read up to this event.")
     request_limit = models.PositiveIntegerField(null=True, help_text="In bytes, once a provider has refused a size.")
-    elided_before = models.PositiveIntegerField(default=0, help_text="Requests omit tool output before this entry.")
+    bytes_per_token = models.FloatField(null=True, help_text="As the provider last counted a long request.")
     summarised_before = models.PositiveIntegerField(default=0, help_text="Requests hold the summary of these entries.")
     summary = models.TextField(blank=True)
+    plan = models.JSONField(default=list, help_text="The agent's checklist: each `step` with its `status`.")
     created_at = models.DateTimeField(db_default=Now())
 
     objects = RunQuerySet.as_manager()
@@ -85,6 +86,17 @@ class Entry(models.Model):
     class Meta:
         verbose_name_plural = "entries"
         constraints = [models.UniqueConstraint(fields=["run", "position"], name="entry_positions_are_unique")]
+
+
+class TreeState(models.Model):
+    """A digest of a run's files at one moment, by which its progress is judged."""
+
+    run = models.ForeignKey(Run, models.PROTECT, related_name="+", db_index=False)
+    position = models.PositiveIntegerField(help_text="The length of the transcript at that moment.")
+    digest = models.CharField(max_length=64, blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["run", "position"], name="one_tree_state_per_position")]
 
 
 class Guidance(models.Model):

@@ -6,8 +6,8 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from apps.agents.loop_detection import USE_A_TOOL
 from apps.agents.models import Run
-from apps.agents.ruts import USE_A_TOOL
 from apps.agents.templating import render
 from apps.core.leases import Lease
 from apps.environments import sandboxes

@@ -1,27 +1,14 @@
 """A run's messages, kept in memory while the lease is held."""
 
-import json
 from dataclasses import dataclass
 from functools import cached_property
 
 from apps.agents.models import Entry, Keep, Run
 from apps.core import compiled
-from apps.core.text import head_and_tail
-from apps.llm.messages import MESSAGE, AssistantMessage, Image, Message, ToolCall, ToolResult, UserMessage
+from apps.llm.messages import MESSAGE, AssistantMessage, Image, Message, ToolResult
 
-BRIEF_BYTES = 300
-
-
-def size_of(message: Message) -> int:
-    """Of its text. Room for images is set aside before the text is fitted."""
-    return len(message.model_dump_json(exclude={"images"}).encode())
-
-
-def _shortened(call: ToolCall) -> ToolCall:
-    if len(call.arguments) <= 2 * BRIEF_BYTES:
-        return call
-    excerpt = {"left_out_to_save_space": head_and_tail(call.arguments, BRIEF_BYTES)}
-    return call.model_copy(update={"arguments": json.dumps(excerpt)})
+# Encrypted reasoning is base64 of what a token takes several bytes of, and providers count only some of it.
+ENCRYPTED_SHARE = 3
 
 
 @dataclass
@@ -31,21 +18,20 @@ class Item:
 
     @cached_property
     def size(self) -> int:
-        return size_of(self.message)
+        """The bytes that it counts for in a context. Room for images is set aside before the text is fitted."""
+        return len(self.message.model_dump_json(exclude={"images"}, exclude_defaults=True).encode()) - self.uncounted
+
+    @cached_property
+    def uncounted(self) -> int:
+        """The bytes of signatures and encrypted reasoning that `size` leaves out."""
+        message = self.message
+        signed = (*message.reasoning, *message.calls) if isinstance(message, AssistantMessage) else ()
+        encrypted = sum(len(part.signature or "") for part in signed)
+        return encrypted - encrypted // ENCRYPTED_SHARE
 
     @cached_property
     def images(self) -> tuple[Image, ...]:
-        return self.message.images if isinstance(self.message, UserMessage) else ()
-
-    @cached_property
-    def elided(self) -> "Item":
-        """The same message without its bulk: a tool's output, or a whole file among the arguments."""
-        message = self.message
-        if isinstance(message, ToolResult):
-            return Item(message.model_copy(update={"text": head_and_tail(message.text, BRIEF_BYTES)}))
-        if isinstance(message, AssistantMessage):
-            return Item(message.model_copy(update={"calls": tuple(map(_shortened, message.calls))}))
-        return self
+        return () if isinstance(self.message, AssistantMessage) else self.message.images
 
 
 class Transcript:

@@ -1,20 +1,29 @@
-"""The view of a transcript that fits a request. Pure: it decides where to cut, and changes nothing."""
+"""The view of a transcript that fits a request. Pure: it decides where to cut, and changes nothing.
 
-from dataclasses import dataclass, replace
+A reply is shown as the model wrote it or not at all, because models copy what they see.
+"""
+
+import re
+from dataclasses import dataclass
 from itertools import accumulate, islice
 
 from apps.agents.models import Keep
-from apps.agents.transcript import BRIEF_BYTES, Item
-from apps.core.text import head_and_tail
+from apps.agents.transcript import Item
 from apps.llm.messages import AssistantMessage, ToolResult, UserMessage
 
-# Cutting well below the limit lets the next requests share a prefix, which providers cache.
-HEADROOM = 0.6
+# Every cut costs the provider's cache, so a cut is deep and the requests after it only grow.
+RECENT_SHARE = 0.25
+LEAST_BYTES = 300
+SUMMARISED = (
+    "Your earlier steps were removed to make room, and these notes of yours stand in for them. Files that you read "
+    "then are no longer in view, so read one again before you edit it. Go on with the work."
+)
+_GAP = "[… Brabo left out {:,} bytes here to fit your context. Ask for a smaller part to see them …]"
+_ANY_GAP = re.compile(r"Brabo left out [\d,]+ bytes here")
 
 
 @dataclass(frozen=True)
-class Cuts:
-    elided_before: int = 0
+class Cut:
     summarised_before: int = 0
     summary: str = ""
 
@@ -31,74 +40,93 @@ def image_bytes(items: list[Item]) -> int:
     return sum(len(image.data) for item in items for image in item.images)
 
 
+def shortened(text: str, limit: int) -> str:
+    """About `limit` bytes of the text: both of its ends, and a mark for the gap."""
+    raw, end = text.encode(), max((limit - len(_GAP)) // 2, 1)
+    if len(raw) <= max(limit, LEAST_BYTES):
+        return text
+    head, tail = (part.decode(errors="ignore") for part in (raw[:end], raw[-end:]))
+    return f"{head}\n{_GAP.format(len(raw) - 2 * end)}\n{tail}"
+
+
+def holds_gap(text: str) -> bool:
+    return bool(_ANY_GAP.search(text))
+
+
+def view(items: list[Item], cut: Cut) -> list[Item]:
+    """What must be kept of the summarised entries, then their summary, then the rest."""
+    if not cut.summarised_before:
+        return list(items)
+    earlier = items[: cut.summarised_before]
+    latest = next((item for item in reversed(earlier) if item.keep == Keep.LATEST), None)
+    kept = [item for item in earlier if item.keep and (item.keep == Keep.ALWAYS or item is latest)]
+    summary = Item(UserMessage(text=f"{SUMMARISED}\n\n{cut.summary}".strip()))
+    return [*kept, summary, *items[cut.summarised_before :]]
+
+
+def turn_ends(items: list[Item], cut: Cut) -> list[int]:
+    """Where a further cut may be. Cutting only between turns keeps each call with its result."""
+    turns = [at for at in range(cut.summarised_before, len(items)) if isinstance(items[at].message, AssistantMessage)]
+    return [*turns[1:], len(items)] if turns else []
+
+
+def summary_point(items: list[Item], cut: Cut, limit: int) -> int:
+    """The entry before which a summary should stand in for the turns. The latest turn stays, however large."""
+    free = limit - size([item for item in items if item.keep == Keep.ALWAYS])
+    point, recent, end = cut.summarised_before, 0, len(items)
+    for start in reversed(turn_ends(items, cut)[:-1]):
+        recent += size(items[start:end])
+        if end < len(items) and recent > free * RECENT_SHARE:
+            break
+        point = end = start
+    return point
+
+
 def with_images(items: list[Item], most: int, most_bytes: int) -> list[Item]:
-    """The same entries with only the newest images that fit. The model is told of the others."""
-    sizes = [len(image.data) for item in items for image in item.images]
-    fitting = sum(total <= most_bytes for total in islice(accumulate(reversed(sizes)), max(most, 0)))
-    surplus, shown = len(sizes) - fitting, []
-    if not surplus:
+    """The same entries with only the images that fit. The model is told of the others.
+
+    Those of earlier tool results go first, since the model can look again, and several at a time, since each change
+    costs the cache. After them the oldest go first.
+    """
+    if not (holders := [at for at, item in enumerate(items) if item.images]):
         return items
-    for item in items:
+    last_reply = max((at for at, item in enumerate(items) if isinstance(item.message, AssistantMessage)), default=0)
+    seen = [at for at in holders if at < last_reply and isinstance(items[at].message, ToolResult)]
+    order = [*seen, *sorted({*holders} - {*seen})]
+    sizes = [len(image.data) for at in order for image in items[at].images]
+    surplus = len(sizes) - sum(total <= most_bytes for total in islice(accumulate(reversed(sizes)), max(most, 0)))
+    batch = max(most // 2, 1)
+    surplus = max(surplus, min(-(-surplus // batch) * batch, image_count([items[at] for at in seen])))
+    shown = list(items)
+    for at in order:
+        item = items[at]
         if left_out := min(surplus, len(item.images)):
             surplus -= left_out
-            which = (
-                "No image of this message is" if left_out == len(item.images) else f"Images up to {left_out} are not"
-            )
-            text = f"{item.message.text}\n\n[{which} shown to you. Do not guess at them; say so if it matters.]"
-            item = Item(UserMessage(text=text, images=item.images[left_out:]), item.keep)
-        shown.append(item)
+            which = "No image of this message is" if left_out == len(item.images) else f"Images 1 to {left_out} are not"
+            note = f"[{which} shown to you. Do not guess at what is missing; say so if it matters.]"
+            without = {"text": f"{item.message.text}\n\n{note}", "images": item.images[left_out:]}
+            shown[at] = Item(item.message.model_copy(update=without), item.keep)
     return shown
 
 
-def view(items: list[Item], cuts: Cuts) -> list[Item]:
-    latest = next((item for item in reversed(items) if item.keep and item.keep == Keep.LATEST), None)
-    shown = [item for item in items[: cuts.summarised_before] if item.keep == Keep.ALWAYS or item is latest]
-    if cuts.summarised_before:
-        shown.append(
-            Item(UserMessage(text=f"Your earlier steps are left out to save space.\n\n{cuts.summary}".strip()))
-        )
-    elided_before = max(cuts.elided_before, cuts.summarised_before)
-    return [*shown, *(item.elided for item in items[cuts.summarised_before : elided_before]), *items[elided_before:]]
-
-
-def _turns(items: list[Item], after: int) -> list[int]:
-    """Cutting only where a reply begins keeps each call with its result, and the latest turn whole."""
-    return [at for at in range(after + 1, len(items)) if isinstance(items[at].message, AssistantMessage)]
-
-
-def elide(items: list[Item], cuts: Cuts, limit: int) -> Cuts:
-    """Leaves out old tool output, oldest first."""
-    total, at = size(view(items, cuts)), max(cuts.elided_before, cuts.summarised_before)
-    for turn in _turns(items, at):
-        if total <= limit * HEADROOM:
-            break
-        total -= sum(item.size - item.elided.size for item in items[at:turn])
-        at = turn
-    return replace(cuts, elided_before=at)
-
-
-def summary_point(items: list[Item], cuts: Cuts, limit: int) -> int:
-    """The entry before which a summary should stand in for the turns themselves."""
-    total, at = size(view(items, cuts)), cuts.summarised_before
-    for turn in _turns(items, at):
-        if total <= limit * HEADROOM * HEADROOM:
-            break
-        total -= sum(item.elided.size for item in items[at:turn] if not item.keep)
-        at = turn
-    return at
-
-
-def squeeze(shown: list[Item], limit: int) -> list[Item]:
-    """The last resort: shortens the latest results and corrections. What a person wrote stays whole."""
-    allowance = limit
-    while size(shown) > limit and allowance > BRIEF_BYTES:
-        allowance //= 2
-        shown = [_within(item, allowance) for item in shown]
-    return shown
+def each_within(items: list[Item], allowance: int) -> list[Item]:
+    """Shortens the results and corrections that are larger than that. What a person wrote stays whole."""
+    return [item if item.size <= allowance else _within(item, allowance) for item in items]
 
 
 def _within(item: Item, allowance: int) -> Item:
-    if item.keep == Keep.ALWAYS or item.size <= allowance:
+    if item.keep == Keep.ALWAYS or isinstance(item.message, AssistantMessage):
         return item
-    message = item.message if isinstance(item.message, ToolResult | UserMessage) else item.elided.message
-    return Item(message.model_copy(update={"text": head_and_tail(message.text, allowance)}), item.keep)
+    text = item.message.text
+    # In a request the text is JSON, whose escapes take room too.
+    limit = allowance * len(text.encode()) // item.size
+    return Item(item.message.model_copy(update={"text": shortened(text, limit)}), item.keep)
+
+
+def squeeze(items: list[Item], limit: int) -> list[Item]:
+    """The last resort, for one turn that is too large: shortens its largest results until it fits, if it can."""
+    shown, allowance = items, limit
+    while size(shown) > limit and allowance > LEAST_BYTES:
+        allowance = allowance * 3 // 4
+        shown = each_within(items, allowance)
+    return shown

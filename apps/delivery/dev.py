@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 from apps.agents import control
 from apps.agents.checkout_tools import COMMANDS, READING, WRITING
 from apps.agents.models import Keep, Run
+from apps.agents.plans import UpdatePlan
 from apps.agents.questions import AskPerson
 from apps.agents.roles import Role
 from apps.agents.tools import Bench, Output, Tool, ToolError
@@ -78,7 +79,7 @@ class Dev(Role):
     prompt = "dev.md"
     tools: ClassVar[tuple[type[Tool], ...]] = (
         *(*COMMANDS, *READING, *WRITING, LookAtPage),
-        *(AskPerson, ReportDone, ReportBlocked),
+        *(UpdatePlan, AskPerson, ReportDone, ReportBlocked),
     )
 
     def __init__(self, run: Run, lease: Lease) -> None:

@@ -199,7 +199,7 @@ def test_a_full_context_shrinks_the_request_and_keeps_the_task_and_the_persons_w
     assert "That is all." in work.failure[1]
     last = scripts.seen("dev")[-1].text
     assert all(kept in last for kept in ("Mind the rounding.", "Never touch the rate.", "I have read some", "30999"))
-    assert not work.events("history_compacted")[0].summarised
+    assert work.events("history_compacted")[0].summarised
 
 
 def test_a_task_that_cannot_fit_blocks_with_the_cause(start):

@@ -1,14 +1,9 @@
 import json
 
-from hypothesis import given, settings
-from hypothesis import strategies as st
-
-from apps.agents import trimming
+from apps.agents import request_limits, trimming
 from apps.agents.models import Keep
 from apps.agents.transcript import Item
-from apps.llm.messages import AssistantMessage, ToolCall, ToolResult, UserMessage
-
-turns = st.lists(st.tuples(st.lists(st.integers(0, 9000), max_size=3), st.sampled_from(Keep)), min_size=1, max_size=25)
+from apps.llm.messages import AssistantMessage, Image, Reasoning, ToolCall, ToolResult, UserMessage
 
 
 def transcript(shape):
@@ -24,26 +19,29 @@ def transcript(shape):
     return items
 
 
-@settings(derandomize=True, max_examples=60, deadline=None)
-@given(turns, st.integers(12_000, 60_000))
-def test_a_trimmed_history_fits_is_valid_and_keeps_what_the_person_wrote(shape, limit):
-    items = transcript(shape)
-    cuts = trimming.elide(items, trimming.Cuts(), limit)
-    cuts = trimming.Cuts(cuts.elided_before, trimming.summary_point(items, cuts, limit), "Summary")
-    shown = trimming.squeeze(trimming.view(items, cuts), limit)
-    messages = [item.message for item in shown]
-    calls = [call for message in messages if isinstance(message, AssistantMessage) for call in message.calls]
-    assert trimming.size(shown) <= limit
-    assert [call.id for call in calls] == [message.call_id for message in messages if isinstance(message, ToolResult)]
-    assert all(isinstance(json.loads(call.arguments), dict) for call in calls)
-    assert all(item.message in messages for item in items if item.keep == Keep.ALWAYS)
-    assert messages[-1] == items[-1].message
+def test_a_cut_leaves_room_so_that_the_next_requests_share_a_prefix():
+    items, longer = transcript([([2000], Keep.LATEST)] * 10), transcript([([2000], Keep.LATEST)] * 12)
+    cut = trimming.Cut(trimming.summary_point(items, trimming.Cut(), 60_000), "So far.")
+    before, after = trimming.view(items, cut), trimming.view(longer, cut)
+    assert trimming.size(before) <= 20_000 and after[: len(before)] == before
 
 
-def test_cuts_leave_room_so_that_the_next_requests_share_a_prefix():
-    items = transcript([([2000], Keep.NO)] * 10)
-    cuts = trimming.elide(items, trimming.Cuts(), 60_000)
-    longer = transcript([([2000], Keep.NO)] * 11)
-    shown = trimming.view(longer, cuts)
-    assert cuts.elided_before and trimming.size(shown) <= 60_000
-    assert shown[: len(items)] == trimming.view(items, cuts)
+def test_images_of_earlier_results_go_before_a_persons_and_several_at_a_time():
+    image = Image(media_type="image/png", data="AAAA")
+    items, held = [Item(UserMessage(text="Make it so", images=(image,)), Keep.ALWAYS)], []
+    for number in range(7):
+        items.append(Item(AssistantMessage(calls=(ToolCall(id=str(number), name="t", arguments="{}"),))))
+        items.append(Item(ToolResult(call_id=str(number), name="t", text="Seen.", images=(image,))))
+        shown = trimming.with_images(items, 4, 1000)
+        assert shown[0].images and shown[-1].images and shown[2].message.call_id == "0"
+        held.append(trimming.image_count(shown))
+    assert held == [2, 3, 4, 3, 4, 3, 4] and "No image of this message is shown" in shown[2].message.text
+
+
+def test_encrypted_reasoning_counts_for_less_than_its_bytes():
+    item = Item(AssistantMessage(reasoning=(Reasoning(text="", signature="A" * 30_000),)))
+    assert 10_000 < item.size < 10_200 and item.uncounted == 20_000
+
+
+def test_a_count_of_tokens_that_cannot_be_of_the_whole_request_is_no_guide():
+    assert [request_limits.bytes_per_token(40_000, n) for n in (0, 100, 8000, 20_000)] == [None, None, 4.5, 2]

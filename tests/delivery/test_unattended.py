@@ -12,7 +12,7 @@ from apps.core.refusals import Forbidden
 from apps.llm.messages import AssistantMessage, ToolCall, ToolResult
 from apps.llm.models import Budget, Shift
 from tests.support.model import call
-from tests.support.shop import write
+from tests.support.shop import terminal, write
 from tests.support.waiting import drain
 
 QUESTION = call("ask_person", questions=[{"question": "Euros or dollars?", "recommended": "Euros"}])
@@ -32,16 +32,30 @@ def test_a_cap_is_extended_only_while_the_agent_makes_new_edits(start, leave):
     assert work.failure[0] == "policy" and "made no new edit" in work.failure[1]
 
 
+@pytest.mark.parametrize(
+    ("commands", "caps"),
+    [
+        (["echo 1 > A", "ls", "echo 2 >> README.md", "rm -rf .git", "rm README.md", "pwd", "id", "ls"], [4, 6, 8]),
+        (["echo 1 > A", "ls", "echo 2 > A", "pwd", "id", "printf '1\\n' > A"], [4, 6]),
+        (["echo 1 > A", "rm A"], []),
+        (["echo 1 > /tmp/A; echo 1 > server.log", "touch README.md; git commit --allow-empty -m Nothing"], []),
+    ],
+)
+def test_progress_is_a_tree_that_the_agent_never_had_however_it_came_about(start, leave, commands, caps):
+    leave()
+    work = start(dev=[*map(terminal, commands), STOP], max_steps=2)
+    assert [event.cap for event in work.events("cap_extended")] == caps and "made no new edit" in work.failure[1]
+
+
 def test_a_reviewer_progresses_by_new_calls_that_work():
     def steps(*paths, fail=False):
         for at, path in enumerate(paths):
             yield AssistantMessage(calls=(ToolCall(id=str(at), name="read_file", arguments=path),))
             yield ToolResult(call_id=str(at), name="read_file", text="", is_error=fail)
 
-    assert progress.is_made(list(steps(*"abcd")), 2, [])
-    assert not progress.is_made(list(steps(*"abab")), 2, []) and not progress.is_made(
-        list(steps(*"abcd", fail=True)), 2, []
-    )
+    assert progress.mostly_new_calls(list(steps(*"abcd")), 2)
+    assert not progress.mostly_new_calls(list(steps(*"abab")), 2)
+    assert not progress.mostly_new_calls(list(steps(*"abcd", fail=True)), 2)
 
 
 def test_after_the_end_time_questions_and_caps_are_as_usual(start, leave):

@@ -1,7 +1,6 @@
 """A conversation that grows turn by turn, and is trimmed again and again as the engine does it."""
 
 import json
-from dataclasses import replace
 
 from hypothesis import given
 from hypothesis import strategies as st
@@ -41,18 +40,22 @@ def assert_each_call_has_its_result(messages):
 @examples(40)
 @given(st.lists(TURNS, min_size=3, max_size=14), st.integers(16_000, 60_000))
 def test_every_request_fits_is_valid_and_keeps_what_people_wrote(turns, limit):
-    items, cuts = [Item(UserMessage(text="The task"), Keep.ALWAYS)], trimming.Cuts()
+    items, cuts = [Item(UserMessage(text="The task"), Keep.ALWAYS)], trimming.Cut()
     for number, shape in enumerate(turns):
         items += turn(number, *shape)
         earlier = cuts
         if trimming.size(trimming.view(items, cuts)) > limit:
-            cuts = trimming.elide(items, cuts, limit)
-            cuts = replace(cuts, summarised_before=trimming.summary_point(items, cuts, limit), summary="So far.")
+            cuts = trimming.Cut(trimming.summary_point(items, cuts, limit), "So far.")
         shown = trimming.squeeze(trimming.view(items, cuts), limit)
+        if trimming.size(shown) > limit:
+            assert trimming.size([item for item in shown if isinstance(item.message, AssistantMessage)]) > limit / 2
+            cuts = trimming.Cut(len(items), "So far.")
+            shown = trimming.view(items, cuts)
         messages = [item.message for item in shown]
         assert trimming.size(shown) <= limit
         assert_each_call_has_its_result(messages)
-        assert cuts.elided_before >= earlier.elided_before and cuts.summarised_before >= earlier.summarised_before
+        assert all(item in items for item in shown if isinstance(item.message, AssistantMessage))
+        assert cuts.summarised_before >= earlier.summarised_before
         written = [item.message for item in items if item.keep == Keep.ALWAYS]
         assert [message for message in messages if message in written] == written
         assert all(one in messages for one in [item.message for item in items if item.keep == Keep.LATEST][-1:])
