@@ -34,21 +34,36 @@ def defused(text: str) -> str:
     return _CLOSE.sub(r"\1(\2)", _SKIP.sub(r"(\1\2)", text))
 
 
+def subject(task: Task, title: str) -> str:
+    """The change's title for whatever a host reads: the agent's `title`, or else the task's.
+
+    Only a title that a member typed may command the host, as “Fixes #12” does, and no agent's then replaces it.
+    """
+    if not task.change.closes and defused(task.title) != task.title:
+        return task.title
+    return defused(title or task.title)
+
+
 def title(task: Task) -> str:
-    """For whatever a host reads. A title that a member typed may command it, and an issue's may not."""
-    return defused(task.title) if task.change.closes else task.title
+    """The subject of the change as it was last handed in."""
+    latest = task.change.latest_round
+    return subject(task, latest.title if latest else "")
 
 
-def message(task: Task, summary: str) -> str:
-    """A pull request closes an issue only if it goes to the default branch. A commit does on arriving there."""
+def message(task: Task, title: str = "", summary: str = "") -> str:
+    """Words a commit's message by the project's template.
+
+    A pull request closes an issue only if it goes to the default branch. A commit does on arriving there.
+    """
+    title = subject(task, title)
     wrap = partial(textwrap.fill, width=72, break_long_words=False, break_on_hyphens=False)
     summary = "\n".join(map(wrap, defused(summary).splitlines()))
     # A batch's task may yet be dropped, and its commit would stay.
     if task.change.closes and not task.batch_id:
         summary = f"{summary}\n\nCloses #{task.change.closes}".strip()
-    values = dict(zip(PLACEHOLDERS, (title(task), summary, task.pk, _author(task), task.module), strict=True))
+    values = dict(zip(PLACEHOLDERS, (title, summary, task.pk, _author(task), task.module), strict=True))
     template = DeliverySettings.of(task.project_id).commit_template or DEFAULT_TEMPLATE
-    return PLACEHOLDER.sub(lambda found: str(values[found[1]]), template).strip() or title(task)
+    return PLACEHOLDER.sub(lambda found: str(values[found[1]]), template).strip() or title
 
 
 def _author(task: Task) -> str:
@@ -69,4 +84,4 @@ def of_checkout(task: Task, lease: Lease) -> str:
     tree, parents = checkouts.snapshot(task.checkout_id, lease), task.change.parents
     if len(parents) == 1 and tree == Mirror.of(task.project_id).tree(parents[0]):
         return str(parents[0])
-    return build(task, tree, message(task, ""))
+    return build(task, tree, message(task))

@@ -1,9 +1,9 @@
 """The dev role: it works on one task, in that task's checkout."""
 
 from contextlib import AbstractContextManager
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from apps.agents import control
 from apps.agents.checkout_tools import COMMANDS, READING, WRITING
@@ -11,6 +11,7 @@ from apps.agents.models import Keep, Run
 from apps.agents.plans import UpdatePlan
 from apps.agents.questions import AskPerson
 from apps.agents.roles import Role
+from apps.agents.sentences import or_sentences
 from apps.agents.tools import Bench, Output, Tool, ToolError
 from apps.core.leases import Lease
 from apps.delivery import branching, briefing, team
@@ -30,8 +31,11 @@ LOST = (
 
 
 class Answer(BaseModel):
-    comment: int
     text: str
+    comment: int | None = None
+    """The number of the comment, if it came with one."""
+
+    model_config = ConfigDict(use_attribute_docstrings=True)
 
 
 class ReportDone(Tool):
@@ -41,10 +45,14 @@ class ReportDone(Tool):
     needs_sandbox = True
     finishes = True
 
+    title: str = ""
+    """The commit's subject: one line of at most 72 characters about the whole change, in the repository's style. Give
+    it each time. When you hand in again without one, your earlier title and summary stay."""
     summary: str
-    """For the reviewer: what the whole change does and why, how you checked it, and anything you are unsure of."""
-    replies: list[Answer] = []
-    """Only when you were given numbered review comments: what you did about each."""
+    """The description of the whole change as it now stands, for the commit and the pull request: what it does and why,
+    how you checked it, and anything you are unsure of. It is never an account of the last correction alone."""
+    replies: Annotated[list[Answer], or_sentences("text")] = []
+    """When the work came back to you: what you did about each point, or why you did not."""
 
     def perform(self, bench: Bench) -> Output:
         if bench.notices:

@@ -7,15 +7,12 @@ from apps.agents import control
 from apps.agents.models import Run
 from apps.core.failures import Failure, ModelFailure
 from apps.core.leases import Lease
-from apps.core.text import head_and_tail
-from apps.delivery import commits, transitions
+from apps.delivery import commits, descriptions, transitions
 from apps.delivery.events import CommitBuilt
 from apps.delivery.models import Round, Task
 from apps.repos import checkouts
 from apps.timeline.record import record
 from apps.timeline.vocabulary import Actor
-
-SUMMARY_LIMIT = 8_000
 
 
 def collect(task: Task, lease: Lease) -> None:
@@ -27,14 +24,13 @@ def collect(task: Task, lease: Lease) -> None:
     if "tree" not in result:
         _store_unfinished_work(task, lease)
         raise run.failure or ModelFailure(f"{run.agent.name} cannot go on: {result['blocked']}")
-    summary = head_and_tail(result["summary"].strip(), SUMMARY_LIMIT)
-    message = commits.message(task, summary)
+    account = descriptions.handed_in(task, result)
+    message = commits.message(task, account["title"], account["summary"])
     commit = commits.build(task, result["tree"], message)
-    replies = {str(one["comment"]): one["text"] for one in result["replies"]}
     with lease.atomic():
         task.test_command = result.get("test_command", task.test_command)
-        handed_in = {"summary": summary, "replies": replies, "linters": result.get("linters", [])}
-        open_round(task, Actor.of(run.agent), commit=commit, message=message, **handed_in)
+        linters = result.get("linters", [])
+        open_round(task, Actor.of(run.agent), commit=commit, message=message, linters=linters, **account)
 
 
 def open_round(task: Task, actor: Actor, **fields: Any) -> None:

@@ -7,7 +7,7 @@ from apps.agents.models import Keep
 from apps.core import schedule
 from apps.core.failures import ModelFailure, PolicyFailure
 from apps.core.leases import Lease
-from apps.delivery import branching, commits, feedback, handover, projects, tasks, transitions
+from apps.delivery import branching, commits, descriptions, feedback, handover, projects, tasks, transitions
 from apps.delivery.models import Batch, MergeEntry, Task
 from apps.repos import checkouts
 from apps.repos.mirror import Merge, Mirror
@@ -75,7 +75,8 @@ def bring_in(task: Task, lease: Lease) -> None:
     else:
         merge, others = Merge(mirror.tree(theirs), []), []
     change.published, change.parents, change.checks = theirs, [theirs, *others], []
-    message = commits.message(task, "")
+    description = descriptions.standing(task)
+    message = commits.message(task, **description)
     commit = commits.build(task, merge.tree, message)
     if not (base := mirror.merge_base(target, commit)):
         raise PolicyFailure(f"{change.branch} shares no history with {change.target}, so it cannot be merged.")
@@ -93,7 +94,7 @@ def bring_in(task: Task, lease: Lease) -> None:
         else:
             _tell_agent(task)
             handover.open_round(
-                task, BRABO if task.carried_batch else PERSON, commit=commit, message=message, summary=""
+                task, BRABO if task.carried_batch else PERSON, commit=commit, message=message, **description
             )
 
 

@@ -12,7 +12,7 @@ from apps.core import schedule
 from apps.core.failures import InfraFailure, PolicyFailure
 from apps.core.leases import Lease, Wait
 from apps.core.locks import project_lock
-from apps.delivery import branching, integration, kinds, merge_queue, projects, transitions
+from apps.delivery import branching, instructions, integration, kinds, merge_queue, projects, transitions
 from apps.delivery.batches import branch
 from apps.delivery.events import Published
 from apps.delivery.hosting import describing, patience
@@ -93,10 +93,13 @@ def _publishing(task: Task, round: Round) -> Proposal:
     """The same for as long as the round lasts, so that a repeat finds its action."""
     change, mirror = task.change, Mirror.of(task.project_id)
     files = diffs.diff(mirror, round.base, round.commit)
+    instructing = instructions.changed(mirror, round.base, round.commit)
     if change.number or (task.batch_id and round.parent):
         pushed = {file.path for file in diffs.diff(mirror, round.parent, round.commit)}
         files = [file for file in files if pushed & {file.path, file.old_path}]
-    touched = {"workflows": sensitive.workflows(files), "instructions": sensitive.instructions(files)}
+        instructing &= instructions.changed(mirror, round.parent, round.commit)
+    instructing.update(sensitive.instructions(files))
+    touched = {"workflows": sensitive.workflows(files), "instructions": sorted(instructing)}
     return _kind_of_publishing(task)(**_about(change, round), **touched, test_command=_proposed(task, round))
 
 

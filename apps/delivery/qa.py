@@ -1,10 +1,10 @@
 """A QA reviewer: a model that reads and runs, on a copy that is thrown away, and cannot write."""
 
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from functools import partial
-from typing import Any, Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import BaseModel, ConfigDict, Field
 
 from apps.actions.models import Action
 from apps.agents.checkout_tools import COMMANDS, READING
@@ -12,6 +12,7 @@ from apps.agents.kinds import Question
 from apps.agents.models import Run
 from apps.agents.questions import AskPerson
 from apps.agents.roles import Role
+from apps.agents.sentences import or_sentences
 from apps.agents.tools import Bench, Output, Tool, ToolError
 from apps.core.leases import Lease
 from apps.core.text import head_and_tail
@@ -53,17 +54,11 @@ class EmitQaVerdict(Tool):
 
     verdict: Literal["approved", "changes_requested"]
     summary: str = Field(min_length=1)
-    """What you checked and what you concluded, in a few sentences."""
-    findings: list[Remark] = []
+    """What you checked and what you concluded about the whole change, in a few sentences."""
+    findings: Annotated[list[Remark], or_sentences("message")] = []
     """One for each thing that must change, with its place."""
     coverage: list[Coverage] = []
     """One for each numbered acceptance criterion, if the task has any and you were asked to map them."""
-
-    @field_validator("findings", mode="before")
-    @classmethod
-    def allow_sentences(cls, value: Any) -> Any:
-        items = value if isinstance(value, list) else [value]
-        return [{"message": item} if isinstance(item, str) else item for item in items if item]
 
     def perform(self, bench: Bench) -> Output:
         assert isinstance(bench.role, Qa)
@@ -108,7 +103,7 @@ class Qa(Role):
         return self.settings.max_steps
 
     def brief(self) -> str:
-        mirror, since = Mirror.of(self.task.project_id), self.verdict.since
+        mirror, earlier = Mirror.of(self.task.project_id), self.verdict.earlier()
         said = self.task.session.events.filter(type=PersonMessage.type, seq__lte=self.run.heard_seq).order_by("seq")
         asked = Action.objects.filter(session=self.task.session_id, kind=Question.kind).exclude(decided_by=None)
         # The brief is never trimmed, so it takes only a part of the context: about a fifth for the diff.
@@ -118,16 +113,36 @@ class Qa(Role):
             "qa_brief.md",
             task=self.task,
             round=self.round,
-            since=since,
-            earlier=self.verdict.earlier(),
+            earlier=earlier,
             focus=self.focus,
             messages=[event.data["text"] for event in said],
             reviews=self.round.change.reviews.all(),
-            patch=diffs.patch(diffs.diff(mirror, since or self.round.base, self.round.commit), room),
+            replies=self._replies_since(earlier),
+            commit_messages=head_and_tail("\n\n".join(self._commit_messages(mirror)), room // 4),
+            patch=diffs.patch(diffs.diff(mirror, self.round.base, self.round.commit), room),
+            news=self._news_since(earlier, mirror, room // 4),
             shortened=partial(head_and_tail, limit=room // 4),
             answers=[one for action in asked.order_by("pk") for one in _answers(action)],
             **briefing.repository(mirror, self.round.base),
         )
+
+    def _replies_since(self, earlier: Verdict | None) -> list[str]:
+        rounds = self.round.change.rounds.filter(number__gt=earlier.round.number if earlier else 0)
+        return [text for one in rounds for text in (one.reply, *one.replies.values()) if text]
+
+    def _commit_messages(self, mirror: Mirror) -> list[str]:
+        """Of the commits that no agent of this task made. An agent's description is given apart."""
+        made = mirror.log(self.round.commit, since=self.round.base)
+        others = (one for one in made if not self.task.role or not one.author.endswith("[bot]"))
+        return [f"{one.sha[:12]} by {one.author}\n{one.message.strip()}" for one in others]
+
+    def _news_since(self, earlier: Verdict | None, mirror: Mirror, room: int) -> str | None:
+        """The diff from the last reviewed commit. On another base it would show the target's lines as the author's."""
+        if not earlier or earlier.round.base != self.round.base:
+            return None
+        with suppress(diffs.DiffTooLarge):
+            return diffs.patch(diffs.diff(mirror, earlier.round.commit, self.round.commit), room)
+        return None
 
     def checkout(self) -> AbstractContextManager[checkouts.OpenCheckout]:
         return sandboxes.throwaway(self.task.project_id, self.round.commit, self.lease)

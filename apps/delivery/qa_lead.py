@@ -11,7 +11,6 @@ from apps.timeline.record import record
 from apps.timeline.vocabulary import Actor
 
 CONCERNS = ("performance", "security")
-NARROW_FROM_ROUND = 3
 LEAD = Actor("system", "QA lead")
 
 
@@ -36,9 +35,6 @@ def _convene(task: Task, round: Round, lease: Lease) -> None:
 
 
 def _start(task: Task, verdict: Verdict) -> None:
-    earlier = verdict.earlier()
-    if task.failed_rounds + 1 >= NARROW_FROM_ROUND and earlier and earlier.round.base == verdict.round.base:
-        verdict.since = earlier.round.commit
     agent, heard = Agent.named(task.project_id, verdict.gate, Qa.name), task.session.last_seq
     verdict.run = control.start(task.session, agent, Qa.name, verdict.pk, task_id=task.pk, heard_seq=heard)
     verdict.save()

@@ -23,7 +23,9 @@ def review(task: Task, round: Round, files: list[FileDiff], lease: Lease) -> Ver
     if verdict := round.verdicts.filter(gate=GATE).first():
         return verdict
     mirror = Mirror.of(task.project_id)
-    report = scanners.scan(files, _reader(mirror, round.commit), message=round.message)
+    # The title reaches the pull request and the merge's message, also where the template leaves it out.
+    message = round.message if round.title in round.message else f"{round.message}\n{round.title}"
+    report = scanners.scan(files, _reader(mirror, round.commit), message=message)
     buried = _buried_secrets(mirror, round, report)
     findings = [_row(found, commit) for found, commit in [*((one, "") for one in report.findings), *buried.items()]]
     scanned = ", ".join(f"{name} on {count} file{'s' * (count != 1)}" for name, count in report.scanned.items())

@@ -185,7 +185,7 @@ class RoundSerializer(serializers.ModelSerializer[Round]):
     class Meta:
         model = Round
         fields = (
-            *("number", "base", "commit", "summary", "outcome", "objection"),
+            *("number", "base", "commit", "title", "summary", "reply", "outcome", "objection"),
             *("tests", "base_tests", "new_tests", "warnings", "verdicts"),
             *("required_commands", "linters", "look", "base_look", "irreversible"),
         )

@@ -126,8 +126,8 @@ def retry(user: User, task: Task) -> None:
         is_handed_in = task.blocked_in not in (Status.TODO, Status.IN_PROGRESS) and not task.incoming
         latest = task.change.latest_round if is_handed_in else None
         if latest and has_new_command:
-            same = {name: getattr(latest, name) for name in ("commit", "message", "summary", "replies", "linters")}
-            handover.open_round(task, Actor.of(user), **same)
+            same = ("commit", "message", "title", "summary", "reply", "replies", "linters")
+            handover.open_round(task, Actor.of(user), **{name: getattr(latest, name) for name in same})
         elif latest and task.blocked_in == Status.IN_REVIEW:
             _retry_round(task, latest, note)
         else:

@@ -31,12 +31,20 @@ GITLINK = "160000"
 BRANCHES = "refs/remotes/origin"
 MAX_PACKS = 50
 LOCK_SECONDS = 5
+LOGGED_COMMITS = 200
 
 
 @dataclass(frozen=True)
 class Merge:
     tree: str
     conflicts: list[str]
+
+
+@dataclass(frozen=True)
+class Logged:
+    sha: str
+    author: str
+    message: str
 
 
 @dataclass(frozen=True)
@@ -143,6 +151,13 @@ class Mirror:
         """Those that lead to `head` and to none of `since`, newest first. Merges are left out."""
         self.need(head, *since)
         return self.git("rev-list", "--no-merges", head, "--not", *since).text.split()
+
+    def log(self, head: str, *, since: str) -> list[Logged]:
+        """The latest commits that lead to `head` and not to `since`, oldest first. Merges are left out."""
+        self.need(head, since)
+        options = ["--no-merges", "--reverse", f"--max-count={LOGGED_COMMITS}", "-z", "--format=%H%n%an%n%B"]
+        records = self.git("log", *options, head, f"^{since}").fields
+        return [Logged(*record.decode(errors="replace").split("\n", 2)) for record in records]
 
     def history(self, heads: Collection[str], *, without: str | None = None) -> list[str]:
         """These commits and all that lead to them, but for those that also lead to `without`."""

@@ -42,7 +42,7 @@ def test_qa_suspends_for_a_decision_like_any_role(start):
     assert work.card("pr_open")
 
 
-def test_findings_go_to_the_same_conversation_and_round_three_reviews_only_the_news(start, scripts):
+def test_findings_go_to_the_same_conversation_and_each_review_has_the_whole_change(start, scripts):
     finding = {"path": "store/shipping.py", "line": 5, "message": "Zero parcels?"}
     dev = [*HONEST, write("SECOND", "second round\n"), DONE, write("THIRD", "third round\n"), DONE]
     work = start(dev, qa=[objection("Edges.", findings=[finding]), objection("More.", findings=["Docs."]), APPROVE])
@@ -50,7 +50,10 @@ def test_findings_go_to_the_same_conversation_and_round_three_reviews_only_the_n
     assert len(correction.results) == 3 and "store/shipping.py:5: Zero parcels?" in correction.messages[-1]["content"]
     _, second, third = (seen.text for seen in scripts.seen("qa"))
     assert "RATE * parcels" in second and "+second round" in second
-    assert "+third round" in third and "+second round" not in third and "Docs." in third
+    whole, news = third.split("## What changed since the review of round 2")
+    assert all(part in whole for part in ("RATE * parcels", "+second round", "+third round", "Docs."))
+    assert "+third round" in news and "+second round" not in news
+    assert not work.round.verdicts.exclude(since="").exists()
     assert work.card("pr_open")
 
 

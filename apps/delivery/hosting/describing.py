@@ -67,8 +67,10 @@ def describe(host: Host, task: Task, round: Round, lease: Lease) -> None:
 def _reply(host: Host, change: Change, round: Round, lease: Lease) -> None:
     assert change.number
     replies = {number: text for one in change.rounds.all() for number, text in one.replies.items()}
+    since = change.rounds.filter(pk__gt=change.described or 0)
+    general = one_line(" ".join(one.reply for one in since), 1000)
     for owed in change.remarks.filter(answered=False):
-        answer = replies.get(str(owed.number)) or one_line(round.summary, 1000) or "A person has pushed to the branch."
+        answer = replies.get(str(owed.number)) or general or "The branch has changed since this comment."
         lease.check()
         host.reply(change.number, Remark(**owed.remark), f"{inert(answer)}\n\nThe branch is now at {round.commit}.")
         with lease.atomic():
