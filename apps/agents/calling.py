@@ -3,14 +3,16 @@
 import json
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from django.db import InterfaceError, OperationalError
+from pydantic import ValidationError
 
 from apps.actions import lifecycle
 from apps.actions.models import Action
 from apps.actions.proposals import Proposal
 from apps.agents import background, control, steering, trimming
+from apps.agents.checkout_tools import EditFiles, Terminal
 from apps.agents.events import ToolCalled, ToolReturned
 from apps.agents.loop_detection import CUT_SHORT, WINDOW
 from apps.agents.models import Keep
@@ -23,14 +25,17 @@ from apps.core.text import head_and_tail, one_line, storable
 from apps.llm.messages import ToolCall, ToolResult
 from apps.sandbox import toolchains
 from apps.sandbox.egress import cards
-from apps.sandbox.files import FileProblem
-from apps.sandbox.interface import OUTPUT_LIMIT
+from apps.sandbox.files import PAGE_LIMIT, FileProblem
+from apps.sandbox.interface import OUTPUT_LIMIT, BackgroundProblem
+from apps.sandbox.kinds import changed_lines
 from apps.timeline.record import record
 from apps.timeline.vocabulary import Actor
 
 log = logging.getLogger(__name__)
 # Tools bound their own output and say how to get the rest. This only backs them up.
-RESULT_LIMIT = 4 * OUTPUT_LIMIT
+RESULT_LIMIT = PAGE_LIMIT + OUTPUT_LIMIT
+TELLING = ("command", "query", "glob", "path", "files", "id")
+"""The arguments that can stand for a call in the thread, the best first."""
 INTERRUPTED = "This was interrupted, and may have been done in part. It was not run again: check its effects first."
 UNHEARD = "Not finished yet: there is a new message for you. Read it, act on it, then finish again."
 COPIED_GAP = (
@@ -50,9 +55,21 @@ def announcement(run_id: int, call: ToolCall) -> ToolCalled:
         arguments = arguments_of(call)
     except ToolError:
         arguments = {"as sent": call.arguments}
+    if call.name == EditFiles.name:
+        with suppress(ValidationError):
+            arguments = _as_diff(EditFiles.model_validate(arguments))
     shown = {name: head_and_tail(_as_text(value), OUTPUT_LIMIT) for name, value in arguments.items()}
-    gist = next((shown[name] for name in ("command", "query", "path") if name in shown), _gist(arguments))
+    gist = next((shown[name] for name in TELLING if shown.get(name)), _gist(arguments))
     return ToolCalled(call=f"{run_id}-{call.id}", tool=one_line(call.name, 60), summary=one_line(gist), arguments=shown)
+
+
+def _as_diff(call: EditFiles) -> dict[str, str]:
+    """As JSON, the edits' lines would run together."""
+    marks, parts = {"removed": "-", "added": "+", "same": " "}, []
+    for edit in call.edits:
+        lines = [marks[change] + line for change, line in changed_lines(edit.old_text, edit.new_text)]
+        parts.append("\n".join([edit.path + " (every occurrence)" * edit.replace_all, *lines]))
+    return {"files": ", ".join(dict.fromkeys(edit.path for edit in call.edits)), "edits": "\n\n".join(parts)}
 
 
 def _as_text(value: object) -> str:
@@ -107,16 +124,21 @@ class Call:
                 with self._guarded():
                     output = tool.perform(self.bench)
                 self._conclude(output)
-        except (ToolError, FileProblem, Refusal) as error:
+        except (ToolError, FileProblem, BackgroundProblem, Refusal) as error:
             with self.lease.atomic():
-                self._store(Output(_without_host_paths(str(error)), ok=False), is_error=True)
+                self._store(Output(_without_host_paths(self._worded(error)), ok=False), is_error=True)
+
+    def _worded(self, error: Exception) -> str:
+        if isinstance(error, FileProblem) and any(issubclass(tool, Terminal) for tool in self.bench.role.tools):
+            return f"{error} {error.with_terminal}".rstrip()
+        return str(error)
 
     @contextmanager
     def _guarded(self) -> Iterator[None]:
         """An unforeseen error's text may hold anything, so it goes to the log alone."""
         try:
             yield
-        except (ToolError, FileProblem, Refusal, Wait, Failure, OperationalError, InterfaceError):
+        except (ToolError, FileProblem, BackgroundProblem, Refusal, Wait, Failure, OperationalError, InterfaceError):
             raise
         except Exception as error:
             earlier = [message for message in self.transcript.this_round(WINDOW) if isinstance(message, ToolResult)]

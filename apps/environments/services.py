@@ -10,7 +10,7 @@ from apps.core.leases import Lease
 from apps.core.text import head_and_tail
 from apps.environments.models import Environment
 from apps.sandbox.egress import own
-from apps.sandbox.interface import DEFAULT_SECONDS, OUTPUT_LIMIT, CommandResult, RawResult, Sandbox
+from apps.sandbox.interface import DEFAULT_SECONDS, OUTPUT_LIMIT, Background, CommandResult, RawResult, Sandbox
 
 START_SECONDS = 60
 _POSTGRESQL = """
@@ -86,7 +86,7 @@ def _free_port() -> int:
 
 
 class Served:
-    """A sandbox whose services are started again after it had to be ended, as by a time-out."""
+    """A sandbox whose services are started again after it had to be ended, as for using too much memory."""
 
     def __init__(self, box: Sandbox, services: list[Service]) -> None:
         self.contained, self.workspace = box.contained, box.workspace
@@ -98,9 +98,15 @@ class Served:
             return ""
         return "\n\n".join(filter(None, (service.start(self._box, lease) for service in self._services)))
 
-    def run(self, command: str, *, seconds: float = DEFAULT_SECONDS, limit: int = OUTPUT_LIMIT) -> CommandResult:
+    def run(
+        self, command: str, *, seconds: float = DEFAULT_SECONDS, limit: int = OUTPUT_LIMIT, for_agent: bool = False
+    ) -> CommandResult:
         self.start()
-        return self._box.run(command, seconds=seconds, limit=limit)
+        return self._box.run(command, seconds=seconds, limit=limit, for_agent=for_agent)
+
+    def background(self) -> Background:
+        self.start()
+        return self._box.background()
 
     def exchange(self, script: str, *, stdin: bytes = b"", seconds: float = DEFAULT_SECONDS, limit: int) -> RawResult:
         return self._box.exchange(script, stdin=stdin, seconds=seconds, limit=limit)

@@ -12,7 +12,7 @@ from apps.accounts.models import User
 from apps.actions import lifecycle
 from apps.actions.proposals import Proposal
 from apps.agents import control, steering
-from apps.agents.checkout_tools import READING, Terminal
+from apps.agents.checkout_tools import READING, EndCommand, ReadCommand, Terminal
 from apps.agents.models import Run
 from apps.agents.roles import Role
 from apps.agents.tools import Bench, ToolError
@@ -41,19 +41,22 @@ STEPS = 30
 
 
 class UnaskedTerminal(Terminal):
-    """Runs a command with bash in a copy of the repository that is thrown away."""
+    """Runs a command with bash at the root of a copy of the repository, which has no network and is thrown away.
+    Each call starts a new shell, with no stdin. Output over 16 KiB keeps its head and tail."""
 
     def proposal(self, bench: Bench) -> Proposal:
         proposal, agent = super().proposal(bench), bench.run.agent
         if lifecycle.verdict_for(proposal, agent.project_id, agent).verdict == "ask":
-            raise ToolError("That command would need the person's approval. Use read_file and search_workspace.")
+            raise ToolError(
+                "That command would need the person's approval. Use read_file, search_workspace and find_files."
+            )
         return proposal
 
 
 class Analyst(Role):
     name = "analyst"
     prompt = "analyst.md"
-    tools = (*READING, UnaskedTerminal)
+    tools = (*READING, UnaskedTerminal, ReadCommand, EndCommand)
 
     def __init__(self, run: Run, lease: Lease) -> None:
         super().__init__(run, lease)

@@ -15,23 +15,35 @@ from apps.core.failures import InfraFailure
 from apps.core.leases import Lease, LeaseLost
 from apps.core.locks import release_connection
 from apps.sandbox import processes, runner
-from apps.sandbox.channel import Broken, Channel, Reply
+from apps.sandbox.channel import UNANSWERED, Broken, Channel, Reply, Request
 from apps.sandbox.egress.door import Door
 from apps.sandbox.egress.gate import Gate, Report
-from apps.sandbox.interface import DEFAULT_SECONDS, MAX_SECONDS, OUTPUT_LIMIT, CommandResult, Layout, RawResult
+from apps.sandbox.interface import (
+    DEFAULT_SECONDS,
+    MAX_SECONDS,
+    MOST_IN_BACKGROUND,
+    OUTPUT_LIMIT,
+    Background,
+    BackgroundProblem,
+    CommandResult,
+    Layout,
+    RawResult,
+)
 from apps.sandbox.masking import Mask
-from apps.sandbox.output import as_text, bounded
+from apps.sandbox.output import Stream, as_text, bounded
 
 KILLED = 137
 LOST = -1
 WHY_ENDED = {
     runner.OUT_OF_TIME: "The command timed out after {seconds:g} s.",
+    UNANSWERED: "The command timed out after {seconds:g} s, and its output is lost.",
     runner.OUT_OF_MEMORY: "The sandbox used more memory than it may.",
     runner.OUT_OF_PROCESSES: "The sandbox had more processes than it may.",
     runner.OUT_OF_DISK: "The sandbox's files took more disk than they may.",
     runner.DISK_FULL: "The machine's disk is nearly full.",
     LOST: "The sandbox ended while the command ran, and its output is lost.",
 }
+NUL = CommandResult(2, r"The command holds a NUL byte, so it was not run. Use printf '\0' for one.", 0)
 FILES_LOST = dict.fromkeys(
     (runner.OUT_OF_DISK, runner.DISK_FULL), "Very large files that were just written are deleted."
 )
@@ -71,6 +83,8 @@ class Box(ABC):
         self._running = ExitStack()
         self._gate: Gate | None = None
         self._command = ""
+        self._streams: dict[int, Stream] = {}
+        """Of the present runner's background commands, by number."""
 
     @abstractmethod
     def launch(self, connection: socket.socket) -> subprocess.Popen[bytes]:
@@ -86,17 +100,54 @@ class Box(ABC):
             self._gate = Gate(self.layout.project_id, self._lease, lambda: self.mask.text(self._command))
         return self._running.enter_context(closing(Door(self._gate)))
 
-    def run(self, command: str, *, seconds: float = DEFAULT_SECONDS, limit: int = OUTPUT_LIMIT) -> CommandResult:
+    def run(
+        self, command: str, *, seconds: float = DEFAULT_SECONDS, limit: int = OUTPUT_LIMIT, for_agent: bool = False
+    ) -> CommandResult:
         if "\0" in command:
-            return CommandResult(2, r"The command holds a NUL byte, so it was not run. Use printf '\0' for one.", 0)
-        began, seconds = time.monotonic(), min(seconds, MAX_SECONDS)
-        log = f"{self.temporary}/brabo-output/{datetime.now(UTC):%y%m%d-%H%M%S-%f}.log"
+            return NUL
         self._command = command
-        reply = self._ask(runner.RUN, command.encode(errors="replace"), os.fsencode(log), seconds, limit)
+        return self._result(runner.RUN_FOR_AGENT if for_agent else runner.RUN, command, seconds, limit)
+
+    def background(self) -> Background:
+        return self
+
+    def start(self, number: int, command: str, seconds: float) -> CommandResult:
+        if "\0" in command:
+            return NUL
+        if len(taken := [str(one) for one, stream in self._streams.items() if stream.open]) >= MOST_IN_BACKGROUND:
+            raise BackgroundProblem(
+                f"It was not started, since there are {len(taken)} background commands already: {', '.join(taken)}. "
+                "End one that you no longer need."
+            )
+        self._command, self._streams[number] = command, Stream(self.mask)
+        return self._result(runner.START, command, seconds, number=number)
+
+    def read(self, number: int, seconds: float, until: str = "") -> CommandResult:
+        return self._result(runner.READ, until, seconds, number=self._known(number))
+
+    def end(self, number: int) -> CommandResult:
+        return self._result(runner.END, "", 0, number=self._known(number))
+
+    def _known(self, number: int) -> int:
+        if number not in self._streams:
+            known = ", ".join(str(one) for one, stream in self._streams.items() if stream.open)
+            raise BackgroundProblem(
+                f"There is no background command {number}. If you started one by that number, it was ended with all "
+                "the sandbox's processes, as happens when you wait for a person or Brabo restarts, and its unread "
+                "output is lost." + (f" These are there now: {known}." if known else "")
+            )
+        return number
+
+    def _result(
+        self, kind: int, text: str, seconds: float, limit: int = OUTPUT_LIMIT, number: int = 0
+    ) -> CommandResult:
+        began, seconds, stream = time.monotonic(), min(seconds, MAX_SECONDS), self._streams.get(number)
+        log = f"{self.temporary}/brabo-output/{datetime.now(UTC):%y%m%d-%H%M%S-%f}.log"
+        script = text.encode(errors="replace")
+        reply = self._ask(Request(kind, script, seconds, limit, log=os.fsencode(log), number=number))
         network = self._gate.report() if self._gate else Report()
-        output = bounded(
-            reply, self.mask, log, limit, " ".join(filter(None, [_note(reply, seconds), *network.remarks]))
-        )
+        note = " ".join(filter(None, [_note(reply, seconds), *network.remarks]))
+        output = bounded(stream.next(reply) if stream else reply, self.mask, log, limit, note)
         return CommandResult(
             _exit_code(reply),
             output,
@@ -105,6 +156,8 @@ class Box(ABC):
             unanswered=network.unanswered,
             left_running=reply.left_running,
             disk_full=reply.ending == runner.DISK_FULL,
+            running=reply.running and reply.ending == runner.EXITED,
+            beside_others=reply.beside_others,
         )
 
     def exchange(self, script: str, *, stdin: bytes = b"", seconds: float = DEFAULT_SECONDS, limit: int) -> RawResult:
@@ -118,26 +171,27 @@ class Box(ABC):
 
     def close(self) -> None:
         self._channel = None
+        self._streams.clear()
         self._running.close()
 
     def _answer(self, kind: int, script: str, stdin: bytes, seconds: float, limit: int) -> Reply:
-        reply = self._ask(kind, os.fsencode(script), stdin, seconds, limit)
+        reply = self._ask(Request(kind, os.fsencode(script), seconds, limit, stdin))
         if reply.ending == LOST:
             raise InfraFailure("The sandbox ended unexpectedly. Check that the machine has free memory, then retry.")
         return reply
 
-    def _ask(self, kind: int, script: bytes, extra: bytes, seconds: float, limit: int) -> Reply:
+    def _ask(self, request: Request) -> Reply:
         reply = Reply(LOST)
         try:
             if self._lease.lost.is_set():
                 raise LeaseLost
             self._channel = self._channel or self._start()
             release_connection()
-            reply = self._channel.ask(kind, script, extra, seconds, limit)
+            reply = self._channel.ask(request)
         except Broken:
             pass
         finally:
-            if reply.ending != runner.EXITED:
+            if reply.ending not in (runner.EXITED, runner.OUT_OF_TIME):
                 self.close()
         return reply
 
@@ -178,13 +232,22 @@ class Box(ABC):
 
 
 def _note(reply: Reply, seconds: float) -> str:
-    if not (ending := reply.ending or reply.capped_idle):
-        return ""
-    why, files = WHY_ENDED[ending].format(seconds=seconds), FILES_LOST.get(ending, "Files are kept.")
+    def why(ending: int) -> str:
+        return WHY_ENDED[ending].format(seconds=seconds)
+
+    def files(ending: int) -> str:
+        return FILES_LOST.get(ending, "Files are kept.")
+
+    if reply.ending not in (runner.EXITED, runner.OUT_OF_TIME):
+        return f"{why(reply.ending)} Every process was ended, background processes included. {files(reply.ending)}"
+    notes = []
+    if idle := reply.capped_idle:
+        notes.append(f"Every earlier background process was ended. {why(idle)} {files(idle)}")
     if reply.ending:
-        return f"{why} Every process was ended, background processes included. {files}"
-    return f"Background processes were ended before this command. {why} {files}"
+        notes.append(f"{why(reply.ending)} It was ended with all that it had started, and nothing else was.")
+    return " ".join(notes)
 
 
 def _exit_code(reply: Reply) -> int | None:
-    return {runner.EXITED: reply.exit_code, runner.OUT_OF_TIME: None}.get(reply.ending, KILLED)
+    exited = None if reply.running else reply.exit_code
+    return {runner.EXITED: exited, runner.OUT_OF_TIME: None, UNANSWERED: None}.get(reply.ending, KILLED)

@@ -11,6 +11,8 @@ from apps.sandbox import runner
 
 GRACE_SECONDS = 10
 START_SECONDS = 60
+UNANSWERED = -2
+"""The ending when the runner itself did not keep the time."""
 
 
 class Broken(Exception):
@@ -25,9 +27,22 @@ class Reply:
     capped_idle: int = 0
     """The ending that a cap gave background processes since the last command, if any."""
     left_running: bool = False
+    running: bool = False
+    beside_others: bool = False
     size: int = 0
     first: bytes = b""
     second: bytes = b""
+
+
+@dataclass(frozen=True)
+class Request:
+    kind: int
+    script: bytes
+    seconds: float
+    limit: int
+    stdin: bytes = b""
+    log: bytes = b""
+    number: int = 0
 
 
 class Channel:
@@ -45,11 +60,15 @@ class Channel:
         except (Broken, TimeoutError) as error:
             raise Broken(said.decode(errors="replace").strip() or "it gave no answer") from error
 
-    def ask(self, kind: int, script: bytes, extra: bytes, seconds: float, limit: int) -> Reply:
+    def ask(self, request: Request) -> Reply:
         """The runner keeps the time, so that it can send the output so far. This deadline is for when it does not."""
-        self.deadline = time.monotonic() + seconds + GRACE_SECONDS
+        self.deadline = time.monotonic() + request.seconds + GRACE_SECONDS
+        limit, parts = request.limit, (request.script, request.stdin, request.log)
         try:
-            for part in (runner.REQUEST.pack(kind, seconds, limit, len(script), len(extra)), script, extra):
+            for part in (
+                runner.REQUEST.pack(request.kind, request.seconds, limit, request.number, *map(len, parts)),
+                *parts,
+            ):
                 self._send(part)
             ending, *facts, first, second = runner.REPLY.unpack(self._receive(runner.REPLY.size))
             reply = Reply(ending, *facts)
@@ -58,7 +77,7 @@ class Channel:
                 raise Broken
             return replace(reply, first=self._receive(first), second=self._receive(second))
         except TimeoutError:
-            return Reply(runner.OUT_OF_TIME)
+            return Reply(UNANSWERED)
 
     def _send(self, data: bytes) -> None:
         rest = memoryview(data)

@@ -1,9 +1,10 @@
 """Replacing text in a file's bytes, with no I/O. Either line ending matches the other, and all other bytes stay."""
 
-import heapq
 import re
 from bisect import bisect_left
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
+from difflib import SequenceMatcher
 from itertools import islice
 
 from apps.core.text import storable
@@ -11,8 +12,12 @@ from apps.core.text import storable
 LISTED = 10
 MAX_REPLACEMENTS = 10_000
 LINES_COMPARED = 50_000
+BLOCK_LINES, BLOCK_WIDTH = 40, 300
+WORDS_COMPARED = 600
 SIZE_LIMIT = 4 << 20
 _WORD = re.compile(r"\w+")
+Span = tuple[int, int]
+"""A first and a last line."""
 
 
 class EditProblem(Exception):
@@ -45,6 +50,24 @@ def replace(
     if len(starts) > MAX_REPLACEMENTS or len(starts) * (len(new) - len(old)) > SIZE_LIMIT:
         raise EditProblem("That is too large a change for one edit. Use sed or a script in the terminal.")
     return _splice(data, plain, starts, old, new), lines
+
+
+def spans_after(earlier: list[Span], lines: list[int], old_text: str, new_text: str) -> list[Span]:
+    """The changed lines once `replace` has matched at `lines`: those of earlier edits, moved, and its own."""
+    old, new = (_plain(_encoded(text)) for text in (old_text, new_text))
+    before = _shared_start(old, new)
+    after = _shared_start(old[before:][::-1], new[before:][::-1])
+    lead, growth = new.count(b"\n", 0, before), new.count(b"\n") - old.count(b"\n")
+    length = new[before : len(new) - after].removesuffix(b"\n").count(b"\n")
+    starts = [line + lead for line in lines]
+
+    def moved(line: int) -> int:
+        """A line that was itself removed goes to where its passage began."""
+        passed = bisect_left(starts, line)
+        return max(line + passed * growth, starts[passed - 1] + (passed - 1) * growth) if passed else line
+
+    own = [(start + count * growth, start + count * growth + length) for count, start in enumerate(starts)]
+    return sorted([*((moved(first), moved(last)) for first, last in earlier), *own])
 
 
 def listed(lines: list[int]) -> str:
@@ -102,13 +125,55 @@ def _no_match(plain: bytes, old_text: str) -> str:
     said = "old_text is not in the file. It must match exactly, indentation included, and without line numbers."
     if "\ufffd" in old_text:
         said += " The character \ufffd stands for bytes that are not UTF-8: match the text beside it instead."
-    lines = [line[:200] for line in plain.decode(errors="replace").split("\n", LINES_COMPARED)[:LINES_COMPARED]]
-    wanted = set(_WORD.findall(old_text.lower()))
-    likeness = [len(wanted.intersection(_WORD.findall(line.lower()))) for line in lines]
-    count = min(old_text.count("\n") + 3, LISTED)
-    nearest = sorted(
-        index for index in heapq.nlargest(count, range(len(lines)), likeness.__getitem__) if likeness[index]
-    )
-    if not nearest:
+    lines = plain.decode(errors="replace").removesuffix("\n").split("\n", LINES_COMPARED)[:LINES_COMPARED]
+    wanted = old_text.replace("\r\n", "\n").strip("\n").split("\n")
+    if (start := _most_similar(lines, wanted)) is None:
         return f"{said} Nothing in it is similar, so read the file again."
-    return storable(f"{said} The nearest lines:\n" + "\n".join(f"{index + 1}\t{lines[index]}" for index in nearest))
+    block = lines[start : start + len(wanted)]
+    differing = _first_difference(block, wanted)
+    if "".join("".join(block).split()) == "".join("".join(wanted).split()):
+        said += " The block below differs from it only in white space."
+    first = start + (max(differing - 5, 0) if len(block) > BLOCK_LINES else 0)
+    shown = [
+        f"{index + 1}\t{lines[index][:BLOCK_WIDTH]}{'[…]' * (len(lines[index]) > BLOCK_WIDTH)}"
+        for index in range(first, min(first + BLOCK_LINES, start + len(block)))
+    ]
+    where = f", which first differs at line {start + differing + 1}" if 0 < differing < len(block) else ""
+    return storable("\n".join([f"{said} The most similar block{where}:", *shown]))
+
+
+def _first_difference(block: list[str], wanted: list[str]) -> int:
+    """A passage may begin and end within a line."""
+    for index, (line, text) in enumerate(zip(block, wanted, strict=False)):
+        begins, ends = index == 0 and line.endswith(text), index == len(wanted) - 1 and line.startswith(text)
+        if not (line == text or begins or ends):
+            return index
+    return len(block)
+
+
+def _most_similar(lines: list[str], wanted: list[str]) -> int | None:
+    """Where that block begins. Shared words vote for a start, rare ones most, and the best few are then compared."""
+    places: defaultdict[str, list[int]] = defaultdict(list)
+    for offset, line in enumerate(wanted):
+        for word in dict.fromkeys(_words([line])):
+            places[word].append(offset)
+    shared = [[word for word in dict.fromkeys(_words([line])) if word in places] for line in lines]
+    frequency = Counter(word for words in shared for word in words)
+    votes: defaultdict[int, float] = defaultdict(float)
+    for index, words in enumerate(shared):
+        for word in words:
+            for offset in places[word][:3]:
+                votes[max(index - offset, 0)] += 1 / frequency[word]
+    matcher = SequenceMatcher(None, b=(sought := _words(wanted)), autojunk=False)
+
+    def likeness(start: int) -> tuple[int, int]:
+        matcher.set_seq1(words := _words(lines[start : start + len(wanted)]))
+        return sum(match.size for match in matcher.get_matching_blocks()), -len(words)
+
+    best = max(sorted(votes, key=votes.__getitem__, reverse=True)[:LISTED], key=likeness, default=None)
+    return best if best is not None and 3 * likeness(best)[0] >= len(sought) else None
+
+
+def _words(lines: list[str]) -> list[str]:
+    found = (word for line in lines for word in _WORD.findall(line[:BLOCK_WIDTH].lower()))
+    return list(islice(found, WORDS_COMPARED))

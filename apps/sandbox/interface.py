@@ -13,6 +13,7 @@ WORKSPACE = "/workspace"
 DEFAULT_SECONDS = 120
 MAX_SECONDS = 30 * 60
 OUTPUT_LIMIT = 16 * 1024
+MOST_IN_BACKGROUND = 10
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ class Caps:
 @dataclass(frozen=True)
 class CommandResult:
     exit_code: int | None
-    """None when the time ran out."""
+    """None when the time ran out, and while a background command is running."""
     output: str
     """Both streams, as storable text. Past the limit it keeps head and tail, and says how to read the rest."""
     seconds: float
@@ -64,6 +65,10 @@ class CommandResult:
     """Whether it started a process that outlives it."""
     disk_full: bool = False
     """Whether it was ended because the machine's disk is nearly full, which need not be its fault."""
+    running: bool = False
+    """Whether it is a background command that has not ended."""
+    beside_others: bool = False
+    """Whether something that the agent had started earlier was still running when it began."""
 
 
 @dataclass(frozen=True)
@@ -76,6 +81,23 @@ class RawResult:
     """`stdout` is exact, and needs this before a model or a person sees it. All other output is masked already."""
 
 
+class BackgroundProblem(Exception):
+    """Why a background command was not started, read or ended, in words that a model can act on."""
+
+
+class Background(Protocol):
+    """A sandbox's background commands, which end with it. Each result holds the output since the one before."""
+
+    def start(self, number: int, command: str, seconds: float) -> CommandResult:
+        """Starts a command under a number of the caller's choice, and waits that long for it to end."""
+
+    def read(self, number: int, seconds: float, until: str = "") -> CommandResult:
+        """Waits that long for it to end, or to print `until`."""
+
+    def end(self, number: int) -> CommandResult:
+        """Ends it and all that it started."""
+
+
 class Sandbox(Protocol):
     """Its methods raise `LeaseLost` as soon as the lease is lost, and `InfraFailure` if the sandbox itself fails."""
 
@@ -83,8 +105,13 @@ class Sandbox(Protocol):
     workspace: str
     """The checkout's path as commands see it: /workspace, or the real folder when uncontained."""
 
-    def run(self, command: str, *, seconds: float = DEFAULT_SECONDS, limit: int = OUTPUT_LIMIT) -> CommandResult:
-        """Runs a command with bash in the workspace, with no stdin."""
+    def run(
+        self, command: str, *, seconds: float = DEFAULT_SECONDS, limit: int = OUTPUT_LIMIT, for_agent: bool = False
+    ) -> CommandResult:
+        """Runs a command with bash in the workspace, with no stdin. A time-out ends it and all that it started."""
+
+    def background(self) -> Background:
+        """Its background commands."""
 
     def exchange(self, script: str, *, stdin: bytes = b"", seconds: float = DEFAULT_SECONDS, limit: int) -> RawResult:
         """Runs one of Brabo's own scripts, with exact bytes in and at most `limit` bytes out."""

@@ -4,6 +4,8 @@ import difflib
 from collections.abc import Sequence
 from typing import Any
 
+from pydantic import BaseModel, ConfigDict
+
 from apps.accounts.models import Role
 from apps.actions.proposals import Autonomy, Proposal, Target
 from apps.core.refusals import Refusal
@@ -25,13 +27,14 @@ class Terminal(Proposal):
     command: str
     timeout_seconds: int = 120
     contained: bool = True
+    background: bool = False
 
     @classmethod
     def check_pattern(cls, pattern: str) -> None:
         patterns.parse(pattern)
 
     def sentence(self) -> str:
-        return f"Run {one_line(self.command)}"
+        return f"Run {one_line(self.command)}{' in the background' * self.background}"
 
     def targets(self) -> Sequence[Target]:
         return commands.read(self.command).commands
@@ -76,23 +79,74 @@ class WriteFile(Proposal):
         return [paths.File.of(self.path)]
 
     def ceiling(self) -> str | None:
-        if self.contained:
-            return None
-        if paths.is_outside(self.path.removeprefix(f"{WORKSPACE}/")):
-            return f"{UNCONTAINED}, and this path is outside the checkout. That always asks."
-        if ".git" in self.path.lower().split("/"):
-            return f"{UNCONTAINED}, and git runs what its own folder tells it to. A write there always asks."
-        return None
+        return None if self.contained else _uncontained_write(self.path, "this path")
 
     def card_context(self) -> dict[str, Any]:
-        """The lines of the change, each with its mark."""
-        old, new = (text.removesuffix("\n").split("\n") if text else [] for text in (self.old_text, self.content))
-        lines = []
-        for change, old_from, old_to, new_from, new_to in difflib.SequenceMatcher(None, old, new).get_opcodes():
-            if change != "equal":
-                lines += [("removed", line) for line in old[old_from:old_to]]
-            lines += [("same" if change == "equal" else "added", line) for line in new[new_from:new_to]]
-        return {"lines": lines}
+        return {"lines": changed_lines(self.old_text or "", self.content)}
+
+
+class Edit(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    path: str
+    old_text: str
+    new_text: str
+    replace_all: bool = False
+
+
+class EditFiles(Proposal):
+    """Several edits, made all or none. Each of their files is judged by the rules for `WriteFile`."""
+
+    kind = "edit_files"
+    role_needed = WriteFile.role_needed
+    runs_under = WriteFile.runs_under
+    rule_name = WriteFile.rule_name
+    template = "sandbox/cards/edit_files.html"
+
+    edits: list[Edit]
+    contained: bool = True
+
+    @classmethod
+    def check_pattern(cls, pattern: str) -> None:
+        paths.check(pattern)
+
+    @property
+    def files(self) -> list[str]:
+        return list(dict.fromkeys(edit.path for edit in self.edits))
+
+    def sentence(self) -> str:
+        count = f"{len(self.files)} files: " if len(self.files) > 1 else ""
+        return f"Edit {count}{one_line(', '.join(self.files))}"
+
+    def targets(self) -> Sequence[Target]:
+        return [paths.File.of(path) for path in self.files]
+
+    def ceiling(self) -> str | None:
+        reasons = (_uncontained_write(path, f"`{one_line(path, 80)}`") for path in self.files)
+        return None if self.contained else next(filter(None, reasons), None)
+
+    def card_context(self) -> dict[str, Any]:
+        return {"edits": [(edit, changed_lines(edit.old_text, edit.new_text)) for edit in self.edits]}
+
+
+def _uncontained_write(path: str, label: str) -> str | None:
+    """Why a write there always asks, if it does."""
+    if paths.is_outside(path.removeprefix(f"{WORKSPACE}/")):
+        return f"{UNCONTAINED}, and {label} is outside the checkout. That always asks."
+    if ".git" in path.lower().split("/"):
+        return f"{UNCONTAINED}, and git runs what its own folder tells it to. A write there always asks."
+    return None
+
+
+def changed_lines(old_text: str, new_text: str) -> list[tuple[str, str]]:
+    """The lines of a change, each with its mark."""
+    old, new = (text.removesuffix("\n").split("\n") if text else [] for text in (old_text, new_text))
+    lines = []
+    for change, old_from, old_to, new_from, new_to in difflib.SequenceMatcher(None, old, new).get_opcodes():
+        if change != "equal":
+            lines += [("removed", line) for line in old[old_from:old_to]]
+        lines += [("same" if change == "equal" else "added", line) for line in new[new_from:new_to]]
+    return lines
 
 
 class NetworkAccess(Proposal):

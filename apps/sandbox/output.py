@@ -1,5 +1,7 @@
 """A command's output as the text that a model reads: storable, within a limit, and honest about what is missing."""
 
+from dataclasses import replace
+
 from apps.core.text import storable
 from apps.sandbox.channel import Reply
 from apps.sandbox.masking import Mask
@@ -8,6 +10,26 @@ from apps.sandbox.runner import LOG_LIMIT
 
 def as_text(data: bytes) -> str:
     return storable(data.decode(errors="replace"))
+
+
+class Stream:
+    """A background command's output, read in parts. What may begin a secret is held back until the rest has come."""
+
+    def __init__(self, mask: Mask) -> None:
+        self.mask, self.held = mask, b""
+        self.open = True
+        """Its end has not been reported."""
+
+    def next(self, reply: Reply) -> Reply:
+        self.open, more_may_come = reply.running, reply.running or reply.left_running
+        first, size, whole = self.held + reply.first, len(self.held) + reply.size, reply.size == len(reply.first)
+        last = first if whole else reply.second
+        masked = self.mask.whole(last)
+        shown = self.mask.head(last) if more_may_come else masked
+        self.held = masked[len(shown) :]
+        if whole:
+            return replace(reply, first=shown, size=len(shown))
+        return replace(reply, first=first, second=shown, size=size)
 
 
 def bounded(reply: Reply, mask: Mask, log: str, limit: int, note: str = "") -> str:

@@ -4,7 +4,7 @@ When contained it is process 1, so no command can kill it, and every process end
 """
 
 # Importing pathlib would slow the start of every sandbox.
-# ruff: noqa: PTH101, PTH103, PTH108, PTH118, PTH120, PTH123, PTH208
+# ruff: noqa: PTH101, PTH103, PTH108, PTH112, PTH118, PTH120, PTH123, PTH208
 
 import os
 import select
@@ -32,15 +32,20 @@ else:
 
 
 READY = b"brabo sandbox ready\n"
-REQUEST = struct.Struct("!BdQQQ")
-"""Kind, seconds, output limit, and the sizes of the two parts that follow: script, then stdin or the log's path."""
-REPLY = struct.Struct("!Bi?B?QQQ")
-"""Ending, exit code, log saved, ending between commands, left running, and the sizes of the output and of two parts."""
-RUN, EXCHANGE, RESOLVE = range(3)
+REQUEST = struct.Struct("!BdQQQQQ")
+"""Kind, seconds, output limit, a background command's number, and the sizes of three parts: script, stdin, log's path.
+
+In the script's place, `READ` has the output to wait for.
+"""
+REPLY = struct.Struct("!Bi?B???QQQ")
+"""The fields of `channel.Reply` in their order, with sizes for its last two, which follow."""
+RUN, EXCHANGE, RESOLVE, RUN_FOR_AGENT, START, READ, END = range(7)
 EXITED, OUT_OF_TIME, OUT_OF_MEMORY, OUT_OF_PROCESSES, OUT_OF_DISK, DISK_FULL = range(6)
 
 DOOR = "BRABO_DOOR"
 """Names the descriptor of the unix socket to the egress proxy, where there is one."""
+MARK = "BRABO_COMMAND"
+"""Has a value of its own for each command, which is all that ties a daemon to the command that started it."""
 PROXY_PORT = 61080
 """Above the ports that the kernel hands out by itself."""
 
@@ -54,6 +59,8 @@ CHUNK = 1 << 16
 TICK = 0.1
 LINGER = 0.05
 """How long output is awaited after the shell has ended, while a background process holds the pipe open."""
+KILL_SECONDS = 2
+"""How long killed processes are given to go, so that the next command finds their ports and locks free."""
 SHELL = ["bash", "-c", 'IFS= read -r -d "" -u 3 _script; exec 3<&-; eval "$_script"']
 
 
@@ -63,11 +70,29 @@ class Capture:
     def __init__(self, head_limit: int, tail_limit: int = 1) -> None:
         self.head, self.tail, self.size = bytearray(), b"", 0
         self.head_limit, self.tail_limit = head_limit, tail_limit
+        self.sought, self.found = b"", False
 
     def add(self, data: bytes) -> None:
         self.size += len(data)
         self.head += data[: self.head_limit - len(self.head)]
-        self.tail = (self.tail + data)[-self.tail_limit :]
+        recent = self.tail + data
+        self.found = self.found or (bool(self.sought) and self.sought in recent)
+        self.tail = recent[-self.tail_limit :]
+
+    def seek(self, text: bytes) -> None:
+        self.sought, self.found = text, bool(text) and (text in self.head or text in self.tail)
+
+    def clear(self) -> None:
+        self.head, self.tail, self.size = bytearray(), b"", 0
+
+
+class Command:
+    """A shell, with what it and its children print."""
+
+    def __init__(self, output: Capture, errors: Capture | None = None) -> None:
+        self.captures = [output, errors] if errors else [output]
+        self.output, self.mark = output, os.urandom(8).hex()
+        self.pid, self.exit_code, self.running = 0, 0, False
 
 
 class Relay:
@@ -149,7 +174,11 @@ class Runner:
         self.reading: dict[int, Capture | None] = {}
         self.writing: dict[int, memoryview] = {}
         self.groups: set[int] = set()
-        self.shell, self.exit_code, self.ending, self.next_look = 0, 0, EXITED, 0.0
+        self.shells: dict[int, Command] = {}
+        """Those that are running, by process id."""
+        self.numbered: dict[int, Command] = {}
+        self.left_by_agent: set[int] = set()
+        self.in_foreground, self.ending, self.next_look = False, EXITED, 0.0
         self.capped_idle = EXITED
         self.relays = [Relay(int(os.environ.pop(DOOR)))] if CONTAINED and DOOR in os.environ else []
         wakeup, alarm = os.pipe()
@@ -164,23 +193,57 @@ class Runner:
         while True:
             if not self.pump(TICK):
                 continue
-            kind, seconds, limit, *sizes = REQUEST.unpack(_receive(REQUEST.size))
-            script, extra = map(_receive, sizes)
+            kind, seconds, limit, number, *sizes = REQUEST.unpack(_receive(REQUEST.size))
+            script, stdin, log = map(_receive, sizes)
+            self.ending = EXITED
             if kind == RESOLVE:
                 path = _resolved(os.path.join(os.fsencode(self.workspace), script))[:limit]
-                _send(REPLY.pack(EXITED, 0, False, EXITED, False, len(path), len(path), 0), path)
+                _send(REPLY.pack(EXITED, 0, False, EXITED, False, False, False, len(path), len(path), 0), path)
             elif kind == EXCHANGE:
-                output, errors = Capture(limit), Capture(0, STDERR_LIMIT)
-                self.execute(script, extra, seconds, output, errors)
-                self.reply(False, False, output.size, output.head, errors.tail)
+                command = Command(Capture(limit), errors := Capture(0, STDERR_LIMIT))
+                self.execute(command, script, stdin, seconds)
+                facts = self.ending, command.exit_code, False, EXITED, False, False, False, command.output.size
+                _send(REPLY.pack(*facts, len(command.output.head), len(errors.tail)), command.output.head, errors.tail)
+            elif kind in (RUN, RUN_FOR_AGENT):
+                self.run(script, seconds, limit, log, for_agent=kind == RUN_FOR_AGENT)
             else:
-                output, earlier = Capture(max(LOG_LIMIT, limit), limit), self.background()
-                self.execute(script, b"", seconds, output)
-                # As text, a byte can grow threefold, so output well under the limit may still be cut.
-                saved = output.size > limit // 4 and _save(extra, output.head)
-                left_running = self.ending == EXITED and bool(self.background() - earlier)
-                self.reply(saved, left_running, output.size, output.head[:limit], output.tail)
-                self.capped_idle = EXITED
+                self.attend(kind, number, script, seconds, limit, log)
+
+    def run(self, script: bytes, seconds: float, limit: int, log: bytes, for_agent: bool) -> None:
+        command, earlier = Command(Capture(max(LOG_LIMIT, limit), limit)), self.background()
+        self.left_by_agent &= earlier
+        beside_others = bool(self.left_by_agent)
+        self.execute(command, script, b"", seconds)
+        left = self.background() - earlier if self.ending == EXITED else set()
+        if for_agent:
+            self.left_by_agent |= left
+        self.report(command, limit, log, bool(left), beside_others)
+
+    def attend(self, kind: int, number: int, text: bytes, seconds: float, limit: int, log: bytes) -> None:
+        """Starts, reads or ends a background command, and reports what it has printed since the last time."""
+        if kind == START:
+            self.numbered[number] = Command(Capture(max(LOG_LIMIT, limit), limit))
+            self.spawn(self.numbered[number], text, b"")
+            self.left_by_agent.add(self.numbered[number].pid)
+        command = self.numbered[number]
+        if kind == END:
+            self.kill(command)
+        command.output.seek(text if kind == READ else b"")
+        self.wait(command, seconds)
+        if not command.running:
+            self.settle(command)
+        left_running = kind != END and not command.running and self.has_group(command)
+        self.report(command, limit, log, left_running, False)
+
+    def report(self, command: Command, limit: int, log: bytes, left_running: bool, beside_others: bool) -> None:
+        output = command.output
+        # As text, a byte can grow threefold, so output well under the limit may still be cut.
+        saved = output.size > limit // 4 and _save(log, output.head)
+        facts = self.ending, command.exit_code, saved, self.capped_idle, left_running, command.running, beside_others
+        head = output.head[:limit]
+        _send(REPLY.pack(*facts, output.size, len(head), len(output.tail)), head, output.tail)
+        output.clear()
+        self.capped_idle = EXITED
 
     def background(self) -> set[int]:
         """Contained, every process whose shell has gone is this one's child, also one that made itself a daemon."""
@@ -189,51 +252,84 @@ class Runner:
             return {int(pid) for pid in _others() if _parent_of(pid) == 1}
         return {group for group in self.groups if _signal_group(group, 0)}
 
-    def reply(self, saved: bool, left_running: bool, size: int, first: bytearray, second: bytes) -> None:
-        facts = self.ending, self.exit_code, saved, self.capped_idle, left_running
-        _send(REPLY.pack(*facts, size, len(first), len(second)), first, second)
+    def has_group(self, command: Command) -> bool:
+        """Whether any process is left in its shell's group. Once none is, the id may pass to another."""
+        return command.pid in self.groups and _signal_group(command.pid, 0)
 
-    def execute(self, script: bytes, stdin: bytes, seconds: float, *captures: Capture) -> None:
+    def execute(self, command: Command, script: bytes, stdin: bytes, seconds: float) -> None:
+        feeding = set(self.writing)
+        self.spawn(command, script, stdin)
+        self.in_foreground = True
+        self.wait(command, seconds)
+        if command.running and self.ending == EXITED:
+            self.ending = OUT_OF_TIME
+            self.kill(command)
+        self.in_foreground = False
+        self.settle(command)
+        # Background processes keep their pipes, which are drained, so that they neither block nor die of SIGPIPE.
+        self.reading = {pipe: None if one in command.captures else one for pipe, one in self.reading.items()}
+        for pipe in self.writing.keys() - feeding:
+            del self.writing[pipe]
+            os.close(pipe)
+
+    def wait(self, command: Command, seconds: float) -> None:
+        """Until it ends, prints what is sought, or meets a cap."""
         deadline = time.monotonic() + seconds
-        if self.disk:
-            self.disk.since = time.time()
-        self.spawn(script, stdin, captures)
-        while self.shell and self.ending == EXITED:
-            if time.monotonic() > deadline:
-                self.ending = OUT_OF_TIME
-            elif self.pump(TICK):
+        while command.running and not command.output.found and self.ending == EXITED:
+            if (left := deadline - time.monotonic()) <= 0:
+                return
+            if self.pump(min(TICK, left)):
                 raise EOFError
+
+    def settle(self, command: Command) -> None:
+        """Takes the last output of a command that has ended."""
         # A command can take much of the disk at once, and end before the next look.
-        if self.disk and self.ending == EXITED:
+        if self.disk and self.ending in (EXITED, OUT_OF_TIME):
             self.end_all(self.disk.ending(), during_command=True)
         deadline = time.monotonic() + LINGER
-        while any(self.reading.values()) and time.monotonic() < deadline:
+        while any(one in command.captures for one in self.reading.values()) and time.monotonic() < deadline:
             self.pump(LINGER)
         self.pump(0)
-        # Background processes keep their pipes, which are drained, so that they neither block nor die of SIGPIPE.
-        self.reading = dict.fromkeys(self.reading)
-        while self.writing:
-            os.close(self.writing.popitem()[0])
 
-    def spawn(self, script: bytes, stdin: bytes, captures: tuple[Capture, ...]) -> None:
-        outputs = [self.pipe_to(capture) for capture in captures]
+    def kill(self, command: Command) -> None:
+        """Ends the command and all that it started. Each is stopped first, so that none starts another meanwhile."""
+        session = command.pid if self.has_group(command) else 0
+        stopped: set[int] = set()
+        for _ in range(20):
+            if not (found := _family(session, f"{MARK}={command.mark}".encode()) - stopped):
+                break
+            _signal_each(found, signal.SIGSTOP)
+            stopped |= found
+        _signal_each(stopped, signal.SIGKILL)
+        if session:
+            _signal_group(session, signal.SIGKILL)
+            self.groups.discard(session)
+        deadline = time.monotonic() + KILL_SECONDS
+        while (command.running or any(map(_parent_of, map(str, stopped)))) and time.monotonic() < deadline:
+            self.pump(TICK / 10)
+
+    def spawn(self, command: Command, script: bytes, stdin: bytes) -> None:
+        if self.disk:
+            self.disk.since = time.time()
+        outputs = [self.pipe_to(capture) for capture in command.captures]
         given = [self.pipe_from(stdin) if stdin else os.open(os.devnull, os.O_RDONLY), outputs[0], outputs[-1]]
         given.append(self.pipe_from(script))
         try:
             if not os.access(self.workspace, os.R_OK | os.X_OK):
                 os.chmod(self.workspace, 0o700)
             os.chdir(self.workspace)
-            self.shell = os.posix_spawnp(
+            command.pid = os.posix_spawnp(
                 SHELL[0],
                 SHELL,
-                os.environ,
+                {**os.environ, MARK: command.mark},
                 file_actions=[(os.POSIX_SPAWN_DUP2, source, target) for target, source in enumerate(given)],
                 setsid=True,
                 setsigdef=[signal.SIGPIPE, signal.SIGXFSZ],
             )
-            self.groups.add(self.shell)
+            command.running, self.shells[command.pid] = True, command
+            self.groups.add(command.pid)
             with suppress(OSError):
-                os.setpriority(os.PRIO_PROCESS, self.shell, 10)
+                os.setpriority(os.PRIO_PROCESS, command.pid, 10)
         except BlockingIOError:
             self.ending = OUT_OF_PROCESSES
         finally:
@@ -284,9 +380,9 @@ class Runner:
     def reap(self) -> None:
         with suppress(ChildProcessError):
             while (ended := os.waitpid(-1, os.WNOHANG))[0]:
-                if ended[0] == self.shell:
+                if command := self.shells.pop(ended[0], None):
                     code = os.waitstatus_to_exitcode(ended[1])
-                    self.shell, self.exit_code = 0, code if code >= 0 else 128 - code
+                    command.running, command.exit_code = False, code if code >= 0 else 128 - code
 
     def enforce_caps(self) -> None:
         """Resource limits bind each process alone, and the one on processes does not bind root at all."""
@@ -298,7 +394,7 @@ class Runner:
             ending = OUT_OF_MEMORY
         else:
             ending = self.disk.ending()
-        self.end_all(ending, during_command=bool(self.shell))
+        self.end_all(ending, during_command=self.in_foreground)
 
     def end_all(self, ending: int, during_command: bool) -> None:
         if ending == EXITED:
@@ -364,12 +460,48 @@ def _others() -> list[str]:
     return [name for name in os.listdir("/proc") if name.isdigit() and name != "1"]
 
 
-def _parent_of(pid: str) -> int:
+def _signal_each(pids: set[int], number: int) -> None:
+    for pid in pids:
+        with suppress(OSError):
+            os.kill(pid, number)
+
+
+def _lineage(pid: str) -> tuple[int, int]:
+    """Its parent and its session, or zeros once it has ended."""
     try:
         with open(f"/proc/{pid}/stat", "rb") as facts:
-            return int(facts.read().rpartition(b")")[2].split()[1])
-    except (OSError, IndexError):
-        return 0
+            state, parent, _, session = facts.read().rpartition(b")")[2].split()[:4]
+    except (OSError, ValueError):
+        return 0, 0
+    return (0, 0) if state == b"Z" else (int(parent), int(session))
+
+
+def _parent_of(pid: str) -> int:
+    return _lineage(pid)[0]
+
+
+def _family(session: int, mark: bytes) -> set[int]:
+    """The processes in a session or with a mark, and their descendants. macOS has no /proc to find them in."""
+    found: set[int] = set()
+    children: dict[int, list[int]] = {}
+    for pid in _others() if os.path.isdir("/proc") else []:
+        parent, its_session = _lineage(pid)
+        children.setdefault(parent, []).append(int(pid))
+        if (session and its_session == session) or _is_marked(pid, mark):
+            found.add(int(pid))
+    pending = list(found)
+    while pending:
+        pending += (more := children.pop(pending.pop(), []))
+        found.update(more)
+    return found
+
+
+def _is_marked(pid: str, mark: bytes) -> bool:
+    try:
+        with open(f"/proc/{pid}/environ", "rb") as variables:
+            return mark in variables.read()
+    except OSError:
+        return False
 
 
 def _memory_of_all(pids: list[str]) -> int:

@@ -97,7 +97,7 @@ NO_ROW = {
 }
 """Routes that answer 404 even to the owner, because the walk's rows do not fit them. Keep it short."""
 
-DEVELOPERS_DECIDE = {"terminal", "write_file", "question"}
+DEVELOPERS_DECIDE = {"terminal", "write_file", "edit_files", "question"}
 """Every other kind of card needs a maintainer."""
 
 

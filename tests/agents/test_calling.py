@@ -5,7 +5,7 @@ from django.db import connection
 
 from apps.actions.models import Action
 from apps.agents import background, calling
-from apps.sandbox import files
+from apps.sandbox import files, search
 from tests.support.model import call, together
 from tests.support.shop import terminal, write
 
@@ -16,7 +16,7 @@ def test_a_bug_in_a_tool_shows_the_model_nothing_of_brabo_and_is_not_blamed_on_i
     def complain(*arguments):
         raise files.FileProblem(f"git cannot open {settings.BRABO_HOME}/mirrors/1/objects")
 
-    monkeypatch.setattr(files, "search", complain)
+    monkeypatch.setattr(search, "lines", complain)
     monkeypatch.setattr(files, "write", lambda *arguments: connection.cursor().execute("SELECT nothing FROM nowhere"))
     monkeypatch.setattr(files, "read", lambda *arguments: (settings.BRABO_HOME / "missing").read_text())
     calls = together(call("search_workspace", query="a"), write("a", "a"), call("read_file", path="a"))

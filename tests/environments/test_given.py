@@ -6,6 +6,7 @@ from apps.environments import configuring, layers, sandboxes
 from apps.repos import checkouts, given
 from apps.repos.models import Given
 from apps.sandbox import files
+from apps.sandbox.kinds import Edit
 from apps.sandbox.masking import HIDDEN
 
 TOKEN = "sk_test_51Habcdefgh"
@@ -44,7 +45,7 @@ def test_the_mask_is_not_written_in_place_of_a_secret(give, fresh):
         with pytest.raises(files.FileProblem, match="cannot see"):
             files.write(ready.box, "compose.yaml", f"image: {HIDDEN}:17")
         with pytest.raises(files.FileProblem, match="cannot see"):
-            files.edit(ready.box, "README.md", "Shop", HIDDEN)
+            files.edit(ready.box, Edit(path="README.md", old_text="Shop", new_text=HIDDEN))
 
 
 def test_the_set_up_reads_given_files_and_its_cache_holds_none(give, configure, fresh):

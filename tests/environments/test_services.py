@@ -15,10 +15,13 @@ def test_each_sandbox_has_its_own_database_and_cache(configure, fresh, checkout,
         assert agent.box.run("psql -Atc 'SELECT count(*) FROM mine'").output == "0\n"
 
 
-def test_any_command_is_a_service_and_comes_back_after_a_time_out(configure, fresh):
+def test_any_command_is_a_service_and_outlives_a_time_out_and_comes_back_in_a_new_sandbox(configure, fresh):
     configure(services=[SERVER])
     with fresh() as ready:
         assert ready.box.run("sleep 5", seconds=0.1).exit_code is None
+        fetched = ready.box.run(FETCH, for_agent=True)
+        assert (fetched.output, fetched.beside_others) == ("200\n", False)
+        ready.box._box.close()
         assert ready.box.run(FETCH).output == "200\n"
 
 

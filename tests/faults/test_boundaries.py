@@ -75,6 +75,15 @@ def test_a_command_or_an_edit_is_never_made_twice_and_the_model_is_told(start, s
     assert (statuses("terminal"), statuses("write_file")) == (["failed", "failed", "executed"], ["failed", "failed"])
 
 
+@stopping("edit_files")
+def test_several_edits_are_never_made_twice(start, scripts):
+    edits = [[{"path": "README.md", "old_text": "Store", "new_text": f"Store {word}"}] for word in ("A", "B")]
+    start([together(*(call("edit_files", edits=each) for each in edits), shop.terminal("cat README.md")), BLOCK])
+    *interrupted, found = scripts.seen("dev")[-1].results
+    assert ["not run again" in result for result in interrupted] == [True] * 2
+    assert found.startswith("# Store B\n") and statuses("edit_files") == ["failed", "failed"]
+
+
 @stopping("question", "spend")
 def test_an_answer_reaches_the_agent_once_and_a_budget_is_raised_once(start, scripts, workspace):
     Budget.objects.create(workspace=workspace, task=0)

@@ -11,7 +11,7 @@ import pytest
 from apps.core.leases import Lease, LeaseLost
 from apps.core.models import Job
 from apps.sandbox import backends
-from apps.sandbox.interface import OUTPUT_LIMIT, Layout
+from apps.sandbox.interface import MOST_IN_BACKGROUND, OUTPUT_LIMIT, BackgroundProblem, Layout
 from tests.support.polling import wait_for
 
 pytestmark = pytest.mark.usefixtures("either")
@@ -100,14 +100,68 @@ while True:
         assert box.run("cat < /dev/tcp/127.0.0.1/$(cat port)", seconds=20).output == "hello"
 
 
-def test_a_time_out_ends_every_process_and_the_next_command_works(box, sleepers):
+def test_a_time_out_ends_that_command_with_its_children_and_nothing_else(box, sleepers):
     sleepers.start(box)
-    result = box.run("trap '' TERM; echo so far; touch kept; sleep 600", seconds=1)
+    box.start(1, "sleep 600", 0)
+    own = Sleepers()
+    result = box.run(f"trap '' TERM; {own.command}; echo so far; touch kept; sleep 600", seconds=1)
     assert result.exit_code is None
     assert result.output.startswith("so far\n[The command timed out after 1 s.")
-    assert "background processes" in result.output
-    sleepers.await_end()
+    assert (own.count(), sleepers.count(), box.read(1, 0).running) == (0, 3, True)
     assert box.run("ls").output == "kept\n"
+
+
+def test_a_background_command_is_read_in_parts_and_waited_for(box):
+    script = "echo ready; until [ -e go ]; do sleep 0.02; done; echo built >&2; exit 3"
+    assert box.start(7, script, 0).running
+    ready = box.read(7, 60, until="ready")
+    assert (ready.output, ready.running, ready.exit_code) == ("ready\n", True, None)
+    assert box.read(7, 0.05).output == ""
+    assert box.run("touch go").output == ""
+    done, again = box.read(7, 60), box.read(7, 60)
+    assert (done.output, done.running, done.exit_code) == ("built\n", False, 3)
+    assert (again.output, again.exit_code) == ("", 3)
+
+
+@pytest.mark.parametrize("then", ["wait", "exit"])
+def test_ending_a_background_command_ends_its_children_and_nothing_else(box, sleepers, then):
+    sleepers.start(box)
+    own = Sleepers()
+    box.start(1, f"{own.command}; {then}", 0)
+    wait_for("its sleepers", lambda: own.count() == 3)
+    assert not box.end(1).running
+    assert (own.count(), sleepers.count()) == (0, 3)
+
+
+def test_a_background_command_has_the_same_limit_on_output(box):
+    box.start(1, "until [ -e go ]; do sleep 0.02; done; seq 100000", 0)
+    box.run("touch go")
+    output = box.read(1, 60).output
+    assert output.startswith("1\n2\n") and output.endswith("100000\n") and len(output.encode()) <= OUTPUT_LIMIT
+    log = re.search(r"All of it is in (\S+)", output)[1]
+    assert box.run(f"seq 100000 | cmp - {log}").exit_code == 0
+
+
+def test_background_commands_are_limited_in_number_and_gone_with_their_sandbox(box):
+    for number in range(1, MOST_IN_BACKGROUND + 1):
+        box.start(number, "sleep 600", 0)
+    with pytest.raises(BackgroundProblem, match="not started"):
+        box.start(11, "true", 0)
+    box.end(4)
+    assert box.start(11, "true", 60).exit_code == 0
+    box.close()
+    with pytest.raises(BackgroundProblem, match="no background command 1"):
+        box.read(1, 0)
+
+
+def test_a_command_knows_whether_something_of_the_agents_is_running(box):
+    box.run("sleep 600 &")
+    assert not box.run("true").beside_others
+    box.start(1, "sleep 600", 0)
+    assert box.run("true").beside_others
+    box.end(1)
+    assert not box.run("sleep 600 &", for_agent=True).beside_others
+    assert box.run("true").beside_others
 
 
 def test_leaving_the_block_ends_every_process(open_box, sleepers):

@@ -99,7 +99,7 @@ def test_a_cap_met_between_commands_is_told_with_the_next_one(open_box, layout):
         (layout.workspace / "go").touch()
         fifo.read_bytes()
         result = box.run("echo next")
-        assert result.exit_code == 0 and result.output.startswith("next\n[Background processes")
+        assert result.exit_code == 0 and result.output.startswith("next\n[Every earlier background process")
         assert box.run("echo next").output == "next\n"
 
 
@@ -136,16 +136,18 @@ def pair():
         yield channel.Channel(ours, threading.Event()), theirs
 
 
-@pytest.mark.parametrize("answer", [b"\xff" * 100, runner.REPLY.pack(0, 0, False, 0, False, 1, 1 << 40, 0), b"short"])
+@pytest.mark.parametrize(
+    "answer", [b"\xff" * 100, runner.REPLY.pack(0, 0, False, 0, False, False, False, 1, 1 << 40, 0), b"short"]
+)
 def test_the_host_refuses_a_reply_that_is_not_one(pair, answer):
     host, stand_in = pair
     stand_in.sendall(answer)
     stand_in.shutdown(socket.SHUT_WR)
     with pytest.raises(channel.Broken):
-        host.ask(runner.RUN, b"true", b"", 1, 100)
+        host.ask(channel.Request(runner.RUN, b"true", 1, 100))
 
 
 @pytest.mark.parametrize("script", [b"true", b"#" * (8 << 20)], ids=["never answers", "never reads"])
 def test_the_host_does_not_wait_for_ever_on_a_runner(pair, monkeypatch, script):
     monkeypatch.setattr(channel, "GRACE_SECONDS", 0)
-    assert pair[0].ask(runner.RUN, script, b"", 0.1, 100).ending == runner.OUT_OF_TIME
+    assert pair[0].ask(channel.Request(runner.RUN, script, 0.1, 100)).ending == channel.UNANSWERED

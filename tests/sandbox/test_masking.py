@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import pytest
 
-from apps.sandbox import files
+from apps.sandbox import files, search
+from apps.sandbox.kinds import Edit
 from apps.sandbox.masking import HIDDEN, Mask
 
 TOKEN = 'QZ"XJ/' + "QXJZ" * 50
@@ -40,15 +41,26 @@ def test_no_part_of_a_secret_shows_where_long_output_is_cut(guarded):
 def test_file_tools_mask_before_they_cut_and_edits_keep_the_secret(guarded, layout):
     text = f"KEY={KEY}\nTOKEN={TOKEN}\nnear={'.' * 1990}{TOKEN}\nmany={TOKEN * 9}\nDEBUG=0\n"
     (env := layout.workspace / ".env").write_text(text)
-    read, found = files.read(guarded, ".env"), files.search(guarded, "=")
+    read, found = files.read(guarded, ".env"), search.lines(guarded, "=")
     assert f"5\tTOKEN={HIDDEN}\n" in read and f".env:5:TOKEN={HIDDEN}\n" in found and not leaks(read + found)
     with pytest.raises(files.FileProblem, match="holds a masked secret"):
-        files.edit(guarded, ".env", f"TOKEN={HIDDEN}", "TOKEN=")
+        files.edit(guarded, Edit(path=".env", old_text=f"TOKEN={HIDDEN}", new_text="TOKEN="))
     with pytest.raises(files.FileProblem, match="TOKEN") as missed:
-        files.edit(guarded, ".env", "TOKEN = masked secret", "TOKEN=")
+        files.edit(guarded, Edit(path=".env", old_text="TOKEN = masked secret", new_text="TOKEN="))
     assert not leaks(str(missed.value))
-    files.edit(guarded, ".env", "DEBUG=0", "DEBUG=1")
+    files.edit(guarded, Edit(path=".env", old_text="DEBUG=0", new_text="DEBUG=1"))
     assert env.read_text() == text.replace("DEBUG=0", "DEBUG=1")
+    shown = files.edit(guarded, Edit(path=".env", old_text="near", new_text="far"))
+    assert f"5\tTOKEN={HIDDEN}\n" in shown and not leaks(shown + search.lines(guarded, "far", context=9))
+
+
+def test_a_secret_that_a_background_command_prints_across_two_reads_is_masked(either, guarded):
+    halves = 'printf "a ${TOKEN:0:9}"; touch half; until [ -e go ]; do sleep 0.02; done; echo "${TOKEN:9} b"'
+    first = guarded.start(1, halves, 0).output
+    guarded.run("until [ -e half ]; do sleep 0.02; done")
+    first += guarded.read(1, 0).output
+    guarded.run("touch go")
+    assert (first, guarded.read(1, 20).output) == ("a ", f"{HIDDEN} b\n")
 
 
 def test_a_secret_is_also_known_in_json_and_in_a_url():

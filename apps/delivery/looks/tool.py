@@ -41,7 +41,7 @@ class LookAtPage(Tool):
         settings = CheckSettings.of(bench.run.agent.project_id)
         if not settings.start_command:
             raise ToolError(
-                "The project has no start command. Start a server with `terminal` and `&`, and give `port`."
+                "The project has no start command. Start a server in the background with `terminal`, and give `port`."
             )
         return settings.start_command, settings.port
 
