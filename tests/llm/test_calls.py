@@ -3,9 +3,11 @@ import threading
 import pytest
 from django.db import connection
 
+from apps.core.failures import ModelFailure
 from apps.core.leases import LeaseLost
 from apps.llm.messages import AssistantMessage, Image, ToolCall, ToolResult, UserMessage
 from apps.llm.models import Call, Model
+from apps.llm.wire.exchange import IMAGE_TOKENS
 from tests.support.model import Reply, call, in_turn
 
 
@@ -102,3 +104,21 @@ def test_images_go_only_to_a_model_that_can_see(either, ask, sees):
     ask(UserMessage(text="See this.", images=(Image(media_type="image/png", data="UElYRUxT"),)))
     assert ("UElYRUxT" in str(either.requests[0].body)) == sees
     assert ("you cannot see images" in either.requests[0].text) != sees
+
+
+@pytest.mark.parametrize("sees", [True, False])
+def test_a_tools_images_reach_a_model_that_can_see_and_count_as_images(either, ask, sees):
+    Model.objects.update(sees_images=sees)
+    either.respond = in_turn(Reply(calls=(("read_file", {}), ("read_file", {}))), Reply("A cat.", usage=None))
+    reply, picture = ask(), Image(media_type="image/png", data="UElYRUxT" * 10_000)
+    first, second = results(reply)
+    ask(reply, first.model_copy(update={"images": (picture,)}), second)
+    assert str(either.requests[1].body).count(picture.data) == sees
+    assert ("you cannot see images" in either.requests[1].results[0]) != sees
+    assert Call.objects.latest("pk").input_tokens // IMAGE_TOKENS == sees
+
+
+def test_a_refusal_shows_its_stated_reason(either, ask):
+    either.respond = in_turn(Reply(refusal="This looks like malware."))
+    with pytest.raises(ModelFailure, match=r"declined to answer.*“This looks like malware\.”"):
+        ask()

@@ -6,7 +6,8 @@ from apps.core.failures import ModelFailure
 from apps.core.leases import Wait
 from apps.llm import calls
 from apps.llm.messages import AssistantMessage, Request, ToolCall, ToolResult, ToolSpec, UserMessage
-from apps.llm.models import Call
+from apps.llm.models import Call, Model
+from apps.llm.wire import exchange
 from tests.support.model import Reply, in_turn
 
 FOREIGN = [
@@ -56,7 +57,7 @@ def test_gemini_gets_its_signature_back_and_its_hidden_reasoning_is_metered(scri
     ("finish", "failure", "words"),
     [
         ("function_call_filter: MALFORMED_FUNCTION_CALL", calls.UnusableReply, "did not run: MALFORMED_FUNCTION_CALL"),
-        ("content_filter: PROHIBITED_CONTENT", ModelFailure, "declined to answer"),
+        ("content_filter: PROHIBITED_CONTENT", ModelFailure, "declined to answer.*PROHIBITED_CONTENT"),
     ],
 )
 def test_a_reply_that_gemini_filtered_is_not_taken_for_an_empty_one(model, ask, finish, failure, words):
@@ -131,6 +132,7 @@ def test_a_reply_without_end_is_stopped_and_marked_as_cut(model, ask):
     ("status", "said"),
     [
         (413, ""),
+        (400, "Prompt exceeds max length"),
         (400, "the request exceeds the available context size, try increasing it"),
         (400, "The input token count (9) exceeds the maximum number of tokens allowed (8)."),
         (400, "Please reduce the length of the messages or completion."),
@@ -141,3 +143,33 @@ def test_each_wording_of_a_full_context_asks_for_a_smaller_request(model, ask, s
     model.respond = in_turn(Reply(said, status=status))
     with pytest.raises(calls.ContextFull):
         ask()
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "Invalid request: Your request exceeded model token limit: 131072 (requested: 140000)",
+        "Range of input length should be [1, 131072]",
+        "This model's maximum prompt length is 131072 but the request contains 537812 tokens.",
+    ],
+)
+def test_the_size_that_a_full_context_names_is_remembered(model, ask, said):
+    model.respond = in_turn(Reply(said, status=400))
+    with pytest.raises(calls.ContextFull):
+        ask()
+    assert Model.objects.get().context_tokens == 131_072
+
+
+def test_comments_keep_a_silent_stream_alive(model, ask, monkeypatch):
+    monkeypatch.setattr(exchange, "STALL_SECONDS", 0.5)
+    word = b'data: {"choices": [{"delta": {"content": "Hi"}}]}\n\n'
+    model.respond = in_turn(Reply(raw=word + b": busy\n\n" * 60 + word + b"data: [DONE]\n\n", delay=0.01))
+    assert ask().text == "HiHi" and len(model.requests) == 1
+
+
+@pytest.mark.parametrize("usage", [{"prompt_tokens": 9, "completion_tokens": 2, "cost": 0.25}, {"cost": 0.25}])
+def test_a_reported_cost_is_kept_when_the_stream_has_no_finish_reason(model, ask, usage):
+    chunk = {"choices": [{"delta": {"content": "Hi"}, "finish_reason": None}], "usage": usage}
+    model.respond = in_turn(Reply(raw=f"data: {json.dumps(chunk)}\n\ndata: [DONE]\n\n".encode()))
+    ask()
+    assert Call.objects.get().cost == 250_000

@@ -19,7 +19,7 @@ BUDGET = {"task": "0.006"}
 """6,000 tokens of a model with no price, which is three or four calls."""
 
 
-@pytest.mark.parametrize("protocol", ["openai", "anthropic"])
+@pytest.mark.parametrize("protocol", ["openai", "anthropic", "responses"])
 def test_a_task_ends_with_true_evidence_or_an_origin(
     local_server, protocol, owner, workspace, lease, tmp_path, monkeypatch
 ):

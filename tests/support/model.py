@@ -136,12 +136,11 @@ class _Handler(BaseHTTPRequestHandler):
         try:
             reply = self.server.answer(seen)
         except EditedPrefix:
+            self.server.issued.excuse(seen)
             reply = Reply(EDITED, status=400)
         except Exception as error:
             self.server.faults.append(repr(error))
             reply = Reply(f"The scripted model objects: {error!r}", status=400)
-        if reply.status == 400:
-            self.server.issued.excuse(seen)
         if reply.raw is not None:
             self._stream(reply, (reply.raw[at : at + 7] for at in range(0, len(reply.raw), 7)))
         elif reply.status != 200:
@@ -223,6 +222,8 @@ class ScriptedModel(ThreadingHTTPServer):
         self.issued.check(seen)
         assert not self.thinks or seen.wire.asks_for_reasoning(seen.body), "the request does not ask for reasoning"
         reply = self.respond(seen)
+        if reply.status == 400:
+            self.issued.excuse(seen)
         if self.thinks and not reply.reasoning:
             step = len(self.requests)
             return replace(reply, reasoning=(f"Thinking about step {step}. ", "A tool will tell."))

@@ -28,6 +28,7 @@ _CLAUDE_WITH_BUDGET = re.compile(r"claude-(3-7|[a-z]+-4(?![-.][6-9](?!\d)))")
 _OPENAI_WITHOUT = re.compile(r"(chat)?gpt-[34]")
 _GEMINI_WITHOUT = re.compile(r"gemini-(1|2\.0)|gemma-[23]")
 _ABOUT_REASONING = re.compile(r"reason|think|effort|output_config|encrypted|include|extra_body|budget_tokens")
+_ABOUT_HISTORY = re.compile(rf"messages[.\[]\d|input\[\d|reasoning_content|{LACKS_THINKING.pattern}")
 _ABOUT_SUMMARIES = re.compile(r"summar|display")
 
 
@@ -63,7 +64,7 @@ class Asking:
         """Moves on to the next settings after a rejected request. False if there are none to blame."""
         if not self.settings:
             return False
-        self.is_a_lesson = bool(_ABOUT_REASONING.search(refusal)) and not LACKS_THINKING.search(refusal)
+        self.is_a_lesson = bool(_ABOUT_REASONING.search(refusal)) and not _ABOUT_HISTORY.search(refusal)
         if not self.is_a_lesson:
             # The server did not say what is wrong, or it is this conversation and not the model.
             self.attempt = replace(self.attempt, form=len(self._forms))

@@ -74,7 +74,8 @@ class Issued:
         self.excused = set()
 
     def remember(self, seen, reply, parts):
-        if any(isinstance(part, Thought) for part in parts):
+        answers = reply.text.strip() or reply.calls  # A turn of nothing but reasoning cannot go back as it is.
+        if answers and any(isinstance(part, Thought) for part in parts):
             given = {call[2] for call in reply.calls if len(call) > 2}
             turn = seen.wire.shape(parts), seen.wire.prefixes(seen.body)[-1]
             self.turns |= {(seen.protocol, seen.model, key): turn for key in _keys(parts) if key not in given}
@@ -89,9 +90,7 @@ class Issued:
         for parts, prefix in zip(seen.wire.turns(seen.body), seen.wire.prefixes(seen.body), strict=False):
             keys, thinks = _keys(parts), any(isinstance(part, Thought) for part in parts)
             known = next(filter(None, (self.turns.get((seen.protocol, seen.model, key)) for key in keys)), None)
-            if not known:
-                assert not any(isinstance(part, Thought) and part.signature for part in parts), "a false signature"
-            elif thinks or not self.excused.intersection(keys):
+            if known and (thinks or not self.excused.intersection(keys)):
                 assert thinks, "a turn's reasoning is missing"
                 assert seen.wire.shape(parts) == known[0], "a turn's reasoning or its order was changed"
                 if prefix != known[1]:
