@@ -9,12 +9,13 @@ import django_stubs_ext
 from django.utils.functional import lazy
 
 from apps.actions import admin_theme
-from apps.core import logs
+from apps.core import logs, proxies
 from apps.core.failures import InfraFailure
 from brabo import ROOT, addresses
 from brabo.home import BAD_DATABASE_URL, Home
 
 django_stubs_ext.monkeypatch()
+proxies.name_socks_version()
 
 
 def _number(variable: str, default: int) -> int:

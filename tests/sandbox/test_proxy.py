@@ -166,6 +166,21 @@ def test_the_upstream_proxy_is_used_and_its_password_stays_outside(open_box, con
     assert [path for _, path, _, _ in internet.site.requests] == ["/c"]
 
 
+def test_the_upstream_proxy_can_be_a_socks_one(open_box, connected, internet, allow, monkeypatch):
+    for name in ("http_proxy", "https_proxy", "all_proxy", "HTTP_PROXY", "HTTPS_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    internet.names["far.test"] = []
+    allow("far.test")
+    company = internet.socks_proxy()
+    monkeypatch.setenv("ALL_PROXY", f"socks5://brabo:pass%40word@{company.address}")
+    with open_box(connected) as box:
+        assert box.run(f"{CURL} http://far.test/a; {CURL} -p http://far.test/b").output == "served\n" * 2
+    assert (company.asked, company.logins) == ([("far.test", 80)] * 2, [("brabo", "pass@word")] * 2)
+    assert [(path, headers.get("Proxy-Authorization")) for _, path, headers, _ in internet.site.requests] == [
+        *(("/a", None), ("/b", None))
+    ]
+
+
 def test_a_host_that_is_down_is_named_in_the_result(online, internet, allow):
     allow("gone.test")
     internet.names["gone.test"] = []

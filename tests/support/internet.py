@@ -5,6 +5,8 @@ import threading
 from contextlib import ExitStack
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from tests.support.socks import SocksProxy
+
 PUBLIC = "198.51.100.7"
 """Reserved for documentation, so no real host has it."""
 
@@ -51,6 +53,11 @@ class Internet(ExitStack):
         self.callback(server.shutdown)
         self._ports.add(server.port)
         return server
+
+    def socks_proxy(self):
+        proxy = self.enter_context(SocksProxy(self.site.port))
+        self._ports.add(proxy.server_address[1])
+        return proxy
 
     def lookup(self, host):
         self.looked_up.append(host)

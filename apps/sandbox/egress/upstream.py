@@ -5,13 +5,17 @@ import base64
 import os
 from contextlib import ExitStack
 from dataclasses import dataclass
-from urllib.parse import SplitResult, unquote, urlsplit
+from typing import Any
+from urllib.parse import SplitResult, unquote, unquote_to_bytes, urlsplit
 from urllib.request import getproxies_environment, proxy_bypass
+
+from socksio import ProtocolError, socks5
 
 from apps.sandbox.egress.addresses import Address, is_private
 from apps.sandbox.egress.destinations import WEB_PORTS, Destination
 
 CONNECT_SECONDS = 10
+SOCKS_PORTS = {"socks5": 1080, "socks5h": 1080}
 
 
 class Unreachable(Exception):
@@ -34,11 +38,14 @@ async def connect(destination: Destination, addresses: list[Address], opened: Ex
         return await _direct(destination.port, addresses, opened)
     try:
         async with asyncio.timeout(3 * CONNECT_SECONDS):
-            link = await _to_proxy(urlsplit(proxy if "://" in proxy else f"http://{proxy}"), opened)
+            url = urlsplit(proxy if "://" in proxy else f"http://{proxy}")
+            link = await _to_proxy(url, opened)
+            if url.scheme in SOCKS_PORTS:
+                return await _through_socks(link, url, destination)
             if tunnel:
                 await _tunnel(link, destination)
             return link
-    except (OSError, ValueError, EOFError, asyncio.LimitOverrunError) as error:
+    except (OSError, ValueError, EOFError, ProtocolError, asyncio.LimitOverrunError) as error:
         raise Unreachable(f"the machine's upstream proxy failed ({_cause(error)})") from error
 
 
@@ -57,9 +64,9 @@ async def _direct(port: int, addresses: list[Address], opened: ExitStack) -> Lin
 
 
 async def _to_proxy(url: SplitResult, opened: ExitStack) -> Link:
-    if url.scheme not in WEB_PORTS:
-        raise Unreachable("the machine's upstream proxy is not an http:// or https:// one")
-    port = url.port or WEB_PORTS[url.scheme]
+    if url.scheme not in (ports := {**WEB_PORTS, **SOCKS_PORTS}):
+        raise Unreachable("the machine's upstream proxy is not an http://, https:// or socks5:// one")
+    port = url.port or ports[url.scheme]
     reader, writer = await asyncio.open_connection(url.hostname, port, ssl=url.scheme == "https")
     opened.callback(writer.transport.abort)
     login = base64.b64encode(unquote(f"{url.username}:{url.password or ''}").encode())
@@ -72,6 +79,35 @@ async def _tunnel(link: Link, destination: Destination) -> None:
     _, status, *_ = (await link.reader.readuntil(b"\r\n\r\n")).split()
     if int(status) // 100 != 2:
         raise Unreachable(f"the machine's upstream proxy answered {int(status)}")
+
+
+async def _through_socks(link: Link, url: SplitResult, destination: Destination) -> Link:
+    socks = socks5.SOCKS5Connection()
+
+    async def ask(request: Any) -> object:
+        socks.send(request)
+        link.writer.write(socks.data_to_send())
+        reply = await link.reader.readexactly(2)
+        if isinstance(request, socks5.SOCKS5CommandRequest):
+            # No more than the reply is read, since a server may speak first. It ends with an address and a port.
+            reply += await link.reader.readexactly(3)
+            reply += await link.reader.readexactly({1: 3, 4: 15}.get(reply[3], reply[4]) + 2)
+        return socks.receive_data(reply)
+
+    methods = socks5.SOCKS5AuthMethod
+    method = methods.USERNAME_PASSWORD if url.username else methods.NO_AUTH_REQUIRED
+    admitted = await ask(socks5.SOCKS5AuthMethodsRequest([method])) == socks5.SOCKS5AuthReply(method)
+    if admitted and url.username:
+        login = socks5.SOCKS5UsernamePasswordRequest(
+            unquote_to_bytes(url.username), unquote_to_bytes(url.password or "")
+        )
+        admitted = await ask(login) == socks5.SOCKS5UsernamePasswordReply(success=True)
+    if not admitted:
+        raise Unreachable("the machine's upstream proxy refused the login")
+    reply = await ask(socks5.SOCKS5CommandRequest.from_address(socks5.SOCKS5Command.CONNECT, str(destination)))
+    if not isinstance(reply, socks5.SOCKS5Reply) or reply.reply_code != socks5.SOCKS5ReplyCode.SUCCEEDED:
+        raise Unreachable("the machine's upstream proxy refused the connection")
+    return Link(link.reader, link.writer)
 
 
 def _cause(error: Exception) -> str:
