@@ -67,8 +67,6 @@ VENDORS = {
     "together": Vendor("Together", "https://api.together.xyz/v1", catalogue="together", output_tokens=8192),
     "deepinfra": Vendor("DeepInfra", "https://api.deepinfra.com/v1/openai"),
     "nvidia": Vendor("NVIDIA NIM", "https://integrate.api.nvidia.com/v1", output_tokens=8192),
-    "responses": Vendor(
-        "Azure OpenAI, Bedrock or another Responses server", "", "responses", catalogue="openai", needs_key=False
-    ),
+    "responses": Vendor("A Responses server (Azure, Bedrock)", "", "responses", catalogue="openai", needs_key=False),
     "compatible": Vendor("Another OpenAI-compatible server", "", needs_key=False),
 }

@@ -21,6 +21,7 @@ from apps.llm.wire.faults import (
     Outage,
     ProviderError,
     Rejected,
+    StaleReasoning,
     Unreachable,
     UnusableReply,
     bad_call,
@@ -140,7 +141,7 @@ class Exchange:
         except ProviderError as error:
             failure = explain(error, self.model, self.key)
             self.reply.began |= isinstance(failure, UnusableReply)
-            if isinstance(failure, ContextFull) and not self.reply.size:
+            if isinstance(failure, ContextFull | StaleReasoning) and not self.reply.size:
                 self.reply.began = False  # OpenAI says so inside a stream, and charges nothing.
             raise failure from None
         except TimeoutError:

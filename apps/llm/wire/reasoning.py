@@ -101,7 +101,8 @@ def forms(model: Model, effort: str, most_output: int, *, summaries: bool) -> li
 
 
 def _anthropic(model: Model, effort: str, most_output: int, summaries: bool) -> list[Json]:
-    types, found = _thinking_types(model, effort), []
+    types = _thinking_types(model, effort)
+    found: list[Json] = []
     if "adaptive" in types:
         adaptive = {"thinking": {"type": "adaptive", "display": "summarized"} if summaries else {"type": "adaptive"}}
         levels = [level for level in NEAREST[effort] if model.efforts is None or level in model.efforts]
