@@ -6,15 +6,21 @@ import secrets
 import shutil
 import subprocess
 from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
 
-from apps.core.failures import InfraFailure
+from apps.core.failures import Failure, InfraFailure
 from apps.sandbox import availability
 from brabo import boot, connections
 from brabo.client.terminal import tell
 from brabo.home import Home
 from brabo.supervisor import presence
 
+if TYPE_CHECKING:
+    from apps.llm.models import Model, Provider
+
 OLDEST_GIT = (2, 39)
+LISTING_SECONDS = 5
 LEAST_FREE_BYTES = 2_000_000_000
 ASLEEP = "embedded; starts with `brabo up`"
 NO_MODEL = (
@@ -85,23 +91,41 @@ def redis() -> str:
 
 
 def model() -> str:
-    """Makes no model call, so it costs nothing."""
+    """Asks the providers for their lists but calls no model, so it costs nothing."""
     home = Home.current()
     _load_django()
     from apps.accounts import access
-    from apps.llm import choice, starting
+    from apps.llm import choice, listings, starting
+    from apps.llm.models import Model, Provider
 
     if presence.find(home):
         connections.check_database(home)
         workspace = access.workspace_of(access.first_owner()).pk
         if not choice.has_model(workspace):
             raise InfraFailure(NO_MODEL)
-        return ", ".join(sorted({one.label for one in choice.assigned(workspace).values()}))
-    if starting.read_environment():
-        return f"{os.environ['BRABO_MODEL']}, from BRABO_MODEL"
+        notes = [_check_listing(one, one.key, partial(listings.unlisted, one)) for one in listings.providers_in_use()]
+        return ", ".join(sorted({one.label for one in choice.assigned(workspace).values()})) + "".join(notes)
+    if found := starting.read_environment():
+        to = found.connection
+        named = Model(provider=Provider(name=to.kind, kind=to.kind, url=to.url), name=found.name)
+        note = _check_listing(named.provider, to.key, lambda listed: [listings.complaint(named, listed)])
+        return f"{os.environ['BRABO_MODEL']}, from BRABO_MODEL{note}"
     if home.embeds_database and not (home.path / "postgres").exists():
         raise InfraFailure(NO_MODEL)
     return "not checked while Brabo is stopped"
+
+
+def _check_listing(provider: "Provider", key: str, complaints: "Callable[[list[Model]], list[str]]") -> str:
+    """Gives a note if there is no list to go by. That is no finding: some servers and keys work without one."""
+    from apps.llm.wire import listing
+
+    try:
+        listed = listing.fetch(provider, key, LISTING_SECONDS)
+    except Failure as failure:
+        return f"; {provider} gave no list to check the name in: {failure}"
+    if said := " ".join(complaints(listed)):
+        raise InfraFailure(said)
+    return ""
 
 
 CHECKS: list[Callable[[], str]] = [git, sandbox, toolchains, data_folder, disk, database, redis, model]

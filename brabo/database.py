@@ -35,9 +35,11 @@ def update(home: Home, say: Callable[[str], None]) -> None:
 
 
 def prepare(home: Home, say: Callable[[str], None]) -> None:
-    """Migrations, the first owner and the starting model."""
+    """Migrations, the first owner, the starting model, and what providers list."""
     from apps.accounts import access
-    from apps.llm import starting
+    from apps.llm import listings, starting
 
     update(home, say)
     starting.seed_from_environment(access.workspace_of(access.first_owner()).pk)
+    for warning in listings.refresh_at_start():
+        say(warning)

@@ -15,7 +15,7 @@ from apps.agents.tools import spec_of
 from apps.agents.transcript import Item, Transcript
 from apps.core.failures import ModelFailure
 from apps.core.text import storable
-from apps.llm import calls, choice
+from apps.llm import calls, choice, ollama
 from apps.llm.messages import AssistantMessage, Message, Request, Translations, UserMessage
 from apps.llm.models import Call
 from apps.sandbox import backends
@@ -56,6 +56,8 @@ class Conversation:
             self._read_guidance()
         while True:
             self.chosen = choice.choose(self.run.session, self.run.agent)
+            if self.chosen:
+                ollama.measure(self.lease, self.chosen.model)
             try:
                 # With no model the call waits for one, so nothing need fit yet.
                 reply = self._ask(self._fit(self._limits(self.chosen)) if self.chosen else self._view(), bubble)
@@ -148,9 +150,10 @@ class Conversation:
                 point = point if point > start else len(self.items)
             kept = trimming.size([item for item in shown if item.keep == Keep.ALWAYS])
             if kept > limit or not trimming.turn_ends(self.items, self._cut):
+                cure = self.chosen and ollama.cure(self.chosen.model)
                 raise ModelFailure(
                     "The task and its instructions alone do not fit in the model's context. "
-                    "Choose a model with a larger context and retry, or split the task."
+                    + (cure or "Choose a model with a larger context and retry, or split the task.")
                 )
             self._summarise(point, limits, limit)
 

@@ -61,6 +61,7 @@ def _cost(spent: Spent) -> dict[str, int]:
 class Report:
     model: str
     results: list[Result]
+    effort: str = ""
 
     def _count(self, *outcomes: Outcome) -> int:
         return sum(result.outcome in outcomes for result in self.results)
@@ -82,7 +83,8 @@ class Report:
         }
 
     def as_json(self) -> dict[str, Any]:
-        return {"model": self.model, "tasks": [result.as_json() for result in self.results], "total": self.totals}
+        tasks = [result.as_json() for result in self.results]
+        return {"model": self.model, "effort": self.effort or "default", "tasks": tasks, "total": self.totals}
 
     def table(self) -> list[str]:
         totals = self.totals

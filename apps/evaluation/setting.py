@@ -4,8 +4,7 @@ from apps.accounts import access
 from apps.accounts.models import User
 from apps.core.failures import InfraFailure
 from apps.core.refusals import Refusal
-from apps.llm import money, preferences, providers, starting
-from apps.llm.connections import Connection
+from apps.llm import connections, money, preferences, providers, starting
 
 
 def set_budget(user: User, typed: str) -> int:
@@ -16,12 +15,19 @@ def set_budget(user: User, typed: str) -> int:
     return int(amount * money.DOLLAR)
 
 
-def connect(user: User, connection: Connection, name: str) -> str:
+def read_effort(typed: str) -> str:
+    try:
+        return connections.read_effort(typed)
+    except Refusal as refusal:
+        raise Refusal(f"--effort or BRABO_MODEL_EFFORT: {refusal}") from None
+
+
+def connect(user: User, model: starting.StartingModel) -> str:
     """One small call first, so that a wrong key or address is not counted against every task."""
-    workspace = access.workspace_of(user)
+    workspace, to = access.workspace_of(user), model.connection
     try:
         trial = providers.connect(
-            user, workspace, kind=connection.kind, url=connection.url, key=connection.key, model=name
+            user, workspace, kind=to.kind, url=to.url, key=to.key, model=model.name, effort=model.effort
         )
     except Refusal as refusal:
         raise InfraFailure(str(starting.naming_its_variable(refusal, "--model"))) from None

@@ -22,7 +22,7 @@ def this_month(switch: Switch) -> Spent:
 
 
 def _reaches(spent: Spent, limit: int) -> bool:
-    return spent.micros + spent.unpriced_tokens >= limit
+    return spent.charge >= limit
 
 
 def shortfall(analysis: Analysis) -> str:

@@ -78,7 +78,7 @@ class Models(generics.ListAPIView[Model]):
     serializer_class = shapes.ModelSerializer
 
     def get_queryset(self) -> QuerySet[Model]:
-        return _provider(self.request, self.kwargs["pk"]).offered.all()
+        return _provider(self.request, self.kwargs["pk"]).offered.for_chat()
 
     @extend_schema(request=shapes.NameSerializer, responses={201: shapes.ModelSerializer})
     def post(self, request: Request, pk: int) -> Response:
@@ -113,19 +113,22 @@ class Choices(APIView):
         return Response(shapes.SlotsSerializer({"results": self._slots(request, pk), "next": None}).data)
 
     def post(self, request: Request, pk: int | None = None) -> Response:
-        """Chooses `provider:name` for a target, or with null lets it inherit."""
+        """Chooses `provider:name` and its effort for a target, or with null lets it inherit."""
         typed, slots = _typed(request, shapes.AssignmentSerializer), self._slots(request, pk)
         if typed["target"] not in (targets := [slot.target for slot in slots]):
             raise Refusal(f"The target must be one of: {', '.join(targets)}.", "target")
+        slot = slots[targets.index(typed["target"])]
+        fields = {slot.target: "model", slot.effort_field: "effort"}
+        chosen = {field: typed[name] for field, name in fields.items() if name in typed}
         try:
-            preferences.choose(person(request), _place(request, pk)[0].pk, slots, {typed["target"]: typed["model"]})
+            preferences.choose(person(request), _place(request, pk)[0].pk, slots, chosen)
         except Refusal as refusal:
-            refusal.field = refusal.field and "model"
+            refusal.field = fields.get(refusal.field, refusal.field)
             raise
         return self.get(request, pk)
 
 
-@extend_schema(request=shapes.NameSerializer, responses=shapes.SlotSerializer)
+@extend_schema(request=shapes.ChosenSerializer, responses=shapes.SlotSerializer)
 class SessionModel(APIView):
     def _session(self, request: Request, pk: int) -> Session:
         return get_object_or_404(Session.objects.visible_to(person(request)), pk=pk)
@@ -134,8 +137,8 @@ class SessionModel(APIView):
         return Response(shapes.SlotSerializer(preferences.session_slot(self._session(request, pk))).data)
 
     def post(self, request: Request, pk: int) -> Response:
-        label = _typed(request, shapes.NameSerializer)["model"]
-        preferences.choose_for_session(person(request), self._session(request, pk), label)
+        typed = _typed(request, shapes.ChosenSerializer)
+        preferences.choose_for_session(person(request), self._session(request, pk), typed["model"], typed.get("effort"))
         return self.get(request, pk)
 
 

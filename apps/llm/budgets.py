@@ -11,6 +11,7 @@ from apps.accounts.models import Workspace
 from apps.core.compiled import compiled, execute
 from apps.llm.events import BudgetWarning
 from apps.llm.models import Budget, Call, Meter, Scope, Shared, Shift
+from apps.llm.money import dollars
 from apps.projects.models import Project
 
 WARN_AT = (90, 70)
@@ -27,6 +28,7 @@ class Allowance:
     renews_at: datetime | None = None
     used: int = 0
     raised: int = 0
+    estimated: bool = False
 
     @property
     def key(self) -> str:
@@ -35,6 +37,10 @@ class Allowance:
     @property
     def limit(self) -> int | None:
         return None if self.base is None else self.base + self.raised
+
+    @property
+    def spent(self) -> str:
+        return "~" * self.estimated + dollars(self.used)
 
     @property
     def is_used_up(self) -> bool:
@@ -112,20 +118,27 @@ def this_month(workspace: Workspace) -> Allowance:
 
 def with_readings(found: list[Allowance]) -> list[Allowance]:
     meters = {meter.key: meter for meter in _meters(*(allowance.key for allowance in found))}
-    return [replace(one, used=m.used, raised=m.raised) if (m := meters.get(one.key)) else one for one in found]
+    return [
+        replace(one, used=m.used, raised=m.raised, estimated=m.estimated) if (m := meters.get(one.key)) else one
+        for one in found
+    ]
 
 
-def charge(found: list[Allowance], amount: int) -> list[BudgetWarning]:
+def charge(found: list[Allowance], call: Call) -> list[BudgetWarning]:
     """Adds to each meter, and returns a warning for each that this took past a mark."""
+    amount = call.charge
     meters = execute(
-        "INSERT INTO llm_meter (key, used) SELECT unnest(%s::text[]), %s"
-        " ON CONFLICT (key) DO UPDATE SET used = llm_meter.used + excluded.used RETURNING key, used, raised",
-        [[allowance.key for allowance in found], amount],
+        "INSERT INTO llm_meter (key, used, estimated) SELECT unnest(%s::text[]), %s, %s ON CONFLICT (key) DO UPDATE"
+        " SET used = llm_meter.used + excluded.used, estimated = llm_meter.estimated OR excluded.estimated"
+        " RETURNING key, used, raised, estimated",
+        [[allowance.key for allowance in found], amount, amount > 0 and (call.estimated or call.cost is None)],
     )
-    readings = {key: {"used": used, "raised": raised} for key, used, raised in meters}
+    readings = {key: dict(zip(("used", "raised", "estimated"), rest, strict=True)) for key, *rest in meters}
     warnings = []
     for now in (replace(allowance, **readings[allowance.key]) for allowance in found):
         limit = now.limit or 0
         if passed := [mark for mark in WARN_AT if (now.used - amount) * 100 < limit * mark <= now.used * 100]:
-            warnings.append(BudgetWarning(scope=now.scope, percent=passed[0], used=now.used, limit=limit))
+            warnings.append(
+                BudgetWarning(scope=now.scope, percent=passed[0], used=now.used, limit=limit, estimated=now.estimated)
+            )
     return warnings

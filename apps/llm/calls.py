@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from apps.core import compiled
 from apps.core.leases import Lease, LeaseLost
-from apps.llm import choice, limits, metering, outages, topups
+from apps.llm import choice, limits, metering, ollama, outages, topups
 from apps.llm.messages import AssistantMessage, Request
 from apps.llm.models import Call, Hold
 from apps.llm.wire.exchange import Exchange
@@ -49,6 +49,8 @@ def complete(
         )
         allowances = topups.admit(lease, hold, call, session, agent, model)
         asked = replace(_replayable(request, without_reasoning), effort=choice.effort_for(chosen, model))
+        ollama.measure(lease, model)
+        ollama.require_room(model, asked)
         exchange = Exchange(model, asked, model.provider.key)
         glance = _Glance(lease, exchange, on_text)
         lease.check()

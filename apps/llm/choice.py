@@ -32,9 +32,12 @@ class Choice:
     def label(self) -> str:
         return self.model.label
 
+    def __str__(self) -> str:
+        return f"{self.label} at {self.effort} effort" if self.effort else self.label
+
     @property
     def context_tokens(self) -> int:
-        return limits.context_of(self.model) or self.model.provider.vendor.context_tokens
+        return limits.context_or_usual(self.model)
 
     @property
     def max_request_bytes(self) -> int:

@@ -14,7 +14,7 @@ from apps.core.locks import locked
 from apps.core.refusals import Refusal
 from apps.core.text import typed
 from apps.llm import choice, outages
-from apps.llm.models import Assignment, Model, Provider
+from apps.llm.models import Assignment, Effort, Model, Provider
 from apps.llm.vendors import VENDORS
 
 _WEB_ADDRESS = TypeAdapter(HttpUrl)
@@ -83,6 +83,14 @@ def read_model_name(text: str, provider: str) -> str:
     return name
 
 
+def read_effort(text: str, field: str = "effort") -> str:
+    """Blank is the default."""
+    effort = _bare(text, "effort", 100).lower()
+    if effort not in ("", "default", *Effort.values):
+        raise Refusal(f"The effort must be one of: {', '.join(Effort.values)}. Leave it blank for the default.", field)
+    return "" if effort == "default" else effort
+
+
 def read(kind: str, url: str, key: str) -> Connection:
     kind = read_kind(kind)
     connection, vendor = Connection(kind, read_url(kind, url), read_key(key)), VENDORS[kind]
@@ -106,7 +114,7 @@ def store(workspace_id: int, connection: Connection, provider: Provider | None =
             names = (connection.kind if n == 1 else f"{connection.kind}-{n}" for n in count(1))
             name = next(name for name in names if name not in taken)
             provider = Provider(workspace_id=workspace_id, kind=connection.kind, name=name)
-        old, provider.url = provider.credential, connection.url
+        old, provider.url, provider.listed_at = provider.credential, connection.url, None
         provider.credential = Credential.store(workspace_id, provider.name, connection.key) if connection.key else None
         provider.save()
         if old:
@@ -115,18 +123,21 @@ def store(workspace_id: int, connection: Connection, provider: Provider | None =
         return provider
 
 
-def assign(workspace_id: int, target: str, model: Model | None) -> None:
+def assign(workspace_id: int, target: str, model: Model | None, effort: str = "") -> None:
     with changing(workspace_id):
         if model:
-            Assignment.objects.update_or_create(workspace_id=workspace_id, target=target, defaults={"model": model})
+            chosen = {"model": model, "effort": effort}
+            Assignment.objects.update_or_create(workspace_id=workspace_id, target=target, defaults=chosen)
         else:
             Assignment.objects.filter(workspace_id=workspace_id, target=target).delete()
         schedule.announce(choice.topic(workspace_id))
 
 
-def connect(workspace_id: int, connection: Connection, name: str, provider: Provider | None = None) -> Model:
+def connect(
+    workspace_id: int, connection: Connection, name: str, provider: Provider | None = None, *, effort: str = ""
+) -> Model:
     """Makes the model the workspace's."""
     with changing(workspace_id):
         model = store(workspace_id, connection, provider).offered.get_or_create(name=name)[0]
-        assign(workspace_id, choice.WORKSPACE, model)
+        assign(workspace_id, choice.WORKSPACE, model, effort)
         return model

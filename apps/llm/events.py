@@ -9,11 +9,13 @@ class ModelChanged(Payload):
     type = "model_changed"
 
     model: str = ""
+    effort: str = ""
 
     def sentence(self, actor: str) -> str:
-        return (
-            f"{actor} chose {self.model} for this session." if self.model else f"{actor} went back to the usual model."
-        )
+        if not self.model:
+            return f"{actor} went back to the usual model."
+        effort = f" at {self.effort} effort" if self.effort else ""
+        return f"{actor} chose {self.model}{effort} for this session."
 
 
 class ProviderPaused(Payload):
@@ -57,7 +59,8 @@ class BudgetWarning(Payload):
     percent: int
     used: int
     limit: int
+    estimated: bool = False
 
     def sentence(self, actor: str) -> str:
-        name = BUDGET_NAMES[self.scope]
-        return f"The {name} has passed {self.percent}%: {dollars(self.used)} of {dollars(self.limit)}."
+        name, used = BUDGET_NAMES[self.scope], "~" * self.estimated + dollars(self.used)
+        return f"The {name} has passed {self.percent}%: {used} of {dollars(self.limit)}."

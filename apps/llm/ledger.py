@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from apps.accounts.models import Workspace
 from apps.llm import budgets
-from apps.llm.models import Call
+from apps.llm.models import Call, unpriced_charge
 from apps.llm.money import count, dollars
 
 _TOKENS = F("input_tokens") + F("output_tokens")
@@ -22,6 +22,7 @@ _TOTALS = {
     "input": Sum("input_tokens", default=0),
     "cached": Sum("cached_tokens", default=0),
     "unpriced_tokens": Sum(_TOKENS, filter=Q(cost=None), default=0),
+    "unpriced_cached": Sum("cached_tokens", filter=Q(cost=None), default=0),
     "estimated_calls": Count("pk", filter=Q(estimated=True)),
 }
 
@@ -34,7 +35,13 @@ class Spent:
     input: int = 0
     cached: int = 0
     unpriced_tokens: int = 0
+    unpriced_cached: int = 0
     estimated_calls: int = 0
+
+    @property
+    def charge(self) -> int:
+        """What budgets count."""
+        return self.micros + unpriced_charge(self.unpriced_tokens, self.unpriced_cached)
 
     @property
     def estimated(self) -> bool:

@@ -15,12 +15,16 @@ def context_of(model: Model) -> int | None:
     return model.context_tokens or prices.catalogue_context(model)
 
 
+def context_or_usual(model: Model) -> int:
+    return context_of(model) or model.provider.vendor.context_tokens
+
+
 def output_of(model: Model) -> int | None:
     """The most tokens of one reply, reasoning included. None if nobody has said."""
     return model.output_tokens or (CLAUDE_OUTPUT if _CURRENT_CLAUDE.search(model.name) else None)
 
 
 def learn_context(model: Model, tokens: int | None) -> None:
-    """Keeps the size that the provider gave when it refused a request, unless a person has set one."""
+    """Keeps a size that the provider gave outside its listing, unless a person has set one."""
     if tokens and tokens != context_of(model):
         Model.objects.filter(pk=model.pk).exclude(edited__contains=["context_tokens"]).update(context_tokens=tokens)

@@ -67,7 +67,7 @@ def _settle(call: Call, allowances: list[Allowance]) -> None:
     call.ended_at = timezone.now()
     with _transaction(call):
         if compiled.update(call, *FIGURES, "outcome", "error", "ended_at", outcome=Outcome.RUNNING):
-            for warning in budgets.charge(allowances, call.charge):
+            for warning in budgets.charge(allowances, call):
                 if (session := Session.objects.filter(pk=call.session_id or 0).first()) and session.is_open:
                     record(session.pk, warning)
 

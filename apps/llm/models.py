@@ -1,8 +1,11 @@
 """Providers and their models, which model applies where, budgets, and the record of every call."""
 
+from decimal import Decimal
+from urllib.parse import urlsplit
+
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
 from apps.accounts.models import Credential, User, Workspace
@@ -15,6 +18,13 @@ from apps.timeline.models import Session
 
 SCRIPTED = "scripted"
 """The name of the tour's provider, which no other can get."""
+NOT_FOR_CHAT = (
+    r"embed|rerank|whisper|moderation|transcribe|dall-e|realtime|prompt-guard|nano-banana|gpt-3.5-turbo-instruct"
+    r"|(^|[-_/:.])(tts|audio|live|image|imagen|veo|sora|lyria|orpheus|flux|bge|aqa|davinci|babbage)($|[-_/:.0-9])"
+)
+"""Most listings do not say what a model is for, so its name must. Python and PostgreSQL read this alike."""
+CACHED_SHARE = Decimal("0.1")
+"""What cached input is taken to cost, beside other input, where it has no price of its own."""
 
 
 class ProviderQuerySet(models.QuerySet["Provider"]):
@@ -56,12 +66,24 @@ class Provider(models.Model):
         return self.url == self.vendor.url
 
     @property
+    def is_ollama(self) -> bool:
+        """Many people reach Ollama as `openai:`, at its usual port."""
+        return self.kind == "ollama" or urlsplit(self.url).port == 11434
+
+    @property
     def key(self) -> str:
         return self.credential.reveal() if self.credential else ""
 
     @property
     def pause_left(self) -> float:
         return max((self.paused_until - timezone.now()).total_seconds(), 0) if self.paused_until else 0
+
+
+class ModelQuerySet(models.QuerySet["Model"]):
+    def for_chat(self) -> "ModelQuerySet":
+        """Without those whose name says that they are for something else, unless they are known to work or in use."""
+        doubtful = Q(name__iregex=NOT_FOR_CHAT, listed=False)
+        return self.filter(~doubtful | Q(uses_tools=True) | Exists(Assignment.objects.filter(model=OuterRef("pk"))))
 
 
 class Model(models.Model):
@@ -81,6 +103,10 @@ class Model(models.Model):
     efforts = ArrayField(models.TextField(), null=True, help_text="The levels that it takes, in the provider's words.")
     listed = models.BooleanField(default=False, help_text="The provider's last list had this name.")
     edited = ArrayField(models.TextField(), default=list, help_text="The figures that a person set, which stay.")
+
+    objects = ModelQuerySet.as_manager()
+    answers_to_any_name = False
+    """Only on a listing's unsaved rows: llama.cpp serves its one model whatever a request calls it."""
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["provider", "name"], name="model_names_are_unique")]
@@ -178,6 +204,7 @@ class Meter(models.Model):
     key = models.CharField(max_length=60, primary_key=True, help_text="Such as `task:7` or `day:3:2026-01-31`.")
     used = models.BigIntegerField(db_default=0)
     raised = models.BigIntegerField(db_default=0, help_text="What approved `spend` cards added to the limit.")
+    estimated = models.BooleanField(db_default=False, help_text="`used` has an estimate in it.")
 
 
 class Hold(models.Model):
@@ -233,5 +260,12 @@ class Call(models.Model):
 
     @property
     def charge(self) -> int:
-        """What budgets count. With no known price that is tokens, a million for each dollar of the budget."""
-        return self.input_tokens + self.output_tokens if self.cost is None else self.cost
+        """What budgets count."""
+        if self.cost is None:
+            return unpriced_charge(self.input_tokens + self.output_tokens, self.cached_tokens)
+        return self.cost
+
+
+def unpriced_charge(tokens: int, cached: int) -> int:
+    """With no known price, budgets count a million tokens as a dollar, and those that were cached as less."""
+    return max(tokens - cached, 0) + int(cached * CACHED_SHARE)

@@ -15,7 +15,7 @@ from apps.core.refusals import Conflict, Refusal
 from apps.llm import choice, connections, money
 from apps.llm.choice import Choice
 from apps.llm.events import ModelChanged
-from apps.llm.models import SCRIPTED, Budget, Model, Scope
+from apps.llm.models import SCRIPTED, Budget, Model, ModelQuerySet, Scope
 from apps.projects.models import Project
 from apps.timeline.models import Session
 from apps.timeline.record import record
@@ -29,9 +29,14 @@ class Slot:
     target: str
     title: str
     own: Model | None
+    effort: str
     applies: Choice | None
     inherited: Choice | None
     """What would apply if nothing were chosen here."""
+
+    @property
+    def effort_field(self) -> str:
+        return f"effort:{self.target}"
 
 
 def _slots(workspace_id: int, ladders: Mapping[str, dict[str, str]]) -> list[Slot]:
@@ -40,8 +45,8 @@ def _slots(workspace_id: int, ladders: Mapping[str, dict[str, str]]) -> list[Slo
     for title, rungs in ladders.items():
         target = next(iter(rungs))
         below = {other: why for other, why in rungs.items() if other != target}
-        own = rows[target].model if target in rows else None
-        slots.append(Slot(target, title, own, choice.first(rungs, rows), choice.first(below, rows)))
+        own, effort = (rows[target].model, rows[target].effort) if target in rows else (None, "")
+        slots.append(Slot(target, title, own, effort, choice.first(rungs, rows), choice.first(below, rows)))
     return slots
 
 
@@ -64,7 +69,7 @@ def session_slot(session: Session) -> Slot:
 def _find(workspace_id: int, label: str, field: str) -> Model | None:
     if not (label := label.strip()):
         return None
-    known = {model.label: model for model in offered(workspace_id)}
+    known = {model.label: model for model in _known(workspace_id)}
     if label not in known:
         near = "".join(f" Did you mean {one}?" for one in difflib.get_close_matches(label[:300], known, 1))
         raise Refusal(f"No provider here has that model.{near} Add it to its provider in Settings → Models.", field)
@@ -73,9 +78,13 @@ def _find(workspace_id: int, label: str, field: str) -> Model | None:
     return known[label]
 
 
-def offered(workspace_id: int) -> list[Model]:
+def _known(workspace_id: int) -> ModelQuerySet:
     models = Model.objects.filter(provider__workspace_id=workspace_id).exclude(provider__name=SCRIPTED)
-    return list(models.select_related("provider").order_by("provider__name", "name"))
+    return models.select_related("provider").order_by("provider__name", "name")
+
+
+def offered(workspace_id: int) -> list[Model]:
+    return list(_known(workspace_id).for_chat())
 
 
 def _refuse_in_tour(slot: Slot, field: str) -> None:
@@ -83,27 +92,51 @@ def _refuse_in_tour(slot: Slot, field: str) -> None:
         raise Refusal("The tour keeps its scripted model. Add a project of your own to use another.", field)
 
 
-def choose(user: User, workspace_id: int, slots: list[Slot], labels: Mapping[str, str]) -> None:
-    """`labels` is by target. A target that is left out stays, and a blank label goes back to the inherited model."""
+def read_effort(text: str, field: str, *, has_model: bool) -> str:
+    if (effort := connections.read_effort(text, field)) and not has_model:
+        raise Refusal("An inherited model brings its own effort. To set another, choose the model here too.", field)
+    return effort
+
+
+def _change(
+    workspace_id: int, slot: Slot, typed: Mapping[str, str], model_field: str, effort_field: str
+) -> tuple[Model | None, str] | None:
+    """The slot's new model and effort, or None if both stay. An effort goes when its model does."""
+    label = slot.own.label if slot.own else ""
+    wanted, effort = typed.get(model_field, label), typed.get(effort_field, slot.effort)
+    model = slot.own if wanted == label else _find(workspace_id, wanted, model_field)
+    effort = read_effort(effort if model or effort != slot.effort else "", effort_field, has_model=bool(model))
+    if (model, effort) == (slot.own, slot.effort):
+        return None
+    _refuse_in_tour(slot, model_field)
+    return model, effort
+
+
+def choose(user: User, workspace_id: int, slots: list[Slot], typed: Mapping[str, str]) -> None:
+    """`typed` has labels by target, and efforts by each slot's `effort_field`.
+
+    What is left out stays, and a blank label goes back to the inherited model.
+    """
     access.require(user, workspace_id, Role.MAINTAINER)
     with transaction.atomic():
         for slot in slots:
-            if slot.target in labels and labels[slot.target] != (slot.own.label if slot.own else ""):
-                _refuse_in_tour(slot, slot.target)
-                connections.assign(workspace_id, slot.target, _find(workspace_id, labels[slot.target], slot.target))
+            if change := _change(workspace_id, slot, typed, slot.target, slot.effort_field):
+                connections.assign(workspace_id, slot.target, *change)
 
 
-def choose_for_session(user: User, session: Session, label: str) -> None:
+def choose_for_session(user: User, session: Session, label: str, effort: str | None = None) -> None:
+    """An effort of None stays as it is."""
     access.require(user, session.workspace_id, Role.DEVELOPER)
-    model = _find(session.workspace_id, label, "model")
+    typed = {"model": label} if effort is None else {"model": label, "effort": effort}
     with session_lock(session.pk):
         session.refresh_from_db()
         if not session.is_open:
             raise Conflict("This session is closed, so it calls no model any more.")
-        if (slot := session_slot(session)).own != model:
-            _refuse_in_tour(slot, "model")
-            record(session.pk, ModelChanged(model=model.label if model else ""), Actor.of(user))
-            connections.assign(session.workspace_id, slot.target, model)
+        slot = session_slot(session)
+        if change := _change(session.workspace_id, slot, typed, "model", "effort"):
+            model, effort = change
+            record(session.pk, ModelChanged(model=model.label if model else "", effort=effort), Actor.of(user))
+            connections.assign(session.workspace_id, slot.target, model, effort)
 
 
 def budget_of(workspace: Workspace, project: Project | None = None) -> Budget:

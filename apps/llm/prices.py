@@ -1,5 +1,6 @@
 """What a call costs: the provider's own figure, else the model's prices in Settings, else the catalogue's."""
 
+import re
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, Decimal
 from functools import lru_cache
@@ -7,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from django.utils import timezone
 
-from apps.llm.models import Model
+from apps.llm.models import CACHED_SHARE, Model
 from apps.llm.money import DOLLAR
 from apps.llm.wire.reply import Usage
 
@@ -41,6 +42,37 @@ def _entry(model: Model) -> "tuple[types.Provider, types.ModelInfo] | None":
     return _look_up(model.provider.vendor.catalogue, model.provider.url, model.name)
 
 
+def _family(name: str) -> tuple[list[str], list[int]]:
+    """A name's words and its version: claude-sonnet-5-6 is of the family claude, sonnet. A date is neither."""
+    parts = re.split(r"[-.]", re.sub(r"-(\d{8}|\d{4}-\d\d-\d\d|latest|preview)\b", "", name.lower()))
+    return [part for part in parts if not part.isdecimal()], [
+        int(part) for part in parts if re.fullmatch(r"\d\d?", part)
+    ]
+
+
+@lru_cache(maxsize=2000)
+def _newest_relative(catalogue: str, name: str) -> "tuple[types.Provider, types.ModelInfo] | None":
+    """Models come out faster than the catalogue, and mostly cost about what the last of their family did."""
+    from genai_prices.data_snapshot import get_snapshot
+
+    words = _family(name)[0]
+    vendors = (one for one in get_snapshot().providers if one.id == catalogue)
+    family = [(vendor, info) for vendor in vendors for info in vendor.models if _family(info.id)[0] == words]
+    return max(family, key=lambda entry: _family(entry[1].id)[1], default=None)
+
+
+def _priced_as(model: Model) -> "tuple[types.Provider, types.ModelInfo] | None":
+    catalogue = model.provider.vendor.catalogue
+    return _entry(model) or (_newest_relative(catalogue, model.name) if catalogue else None)
+
+
+def is_estimate(model: Model) -> bool:
+    """Whether its prices are a relative's, or the vendor's list prices behind another address."""
+    if model.input_price is not None and model.output_price is not None:
+        return False
+    return bool(_priced_as(model)) and not (_entry(model) and model.provider.is_at_usual_address)
+
+
 def catalogue_context(model: Model) -> int | None:
     entry = _entry(model)
     return entry[1].context_window if entry else None
@@ -55,7 +87,7 @@ def list_prices(model: Model) -> tuple[Decimal, Decimal] | None:
 
 
 def _from_catalogue(model: Model, usage: Usage) -> Decimal | None:
-    if not (entry := _entry(model)):
+    if not (entry := _priced_as(model)):
         return None
     from genai_prices import Usage as Tokens
 
@@ -72,7 +104,9 @@ def _from_catalogue(model: Model, usage: Usage) -> Decimal | None:
 def _from_settings(model: Model, usage: Usage) -> Decimal | None:
     if model.input_price is None or model.output_price is None:
         return None
-    cached_price = model.input_price if model.cached_price is None else model.cached_price
+    # A provider that lists prices, but none for cached input, gives no discount.
+    usual = model.input_price * (CACHED_SHARE if "input_price" in model.edited else 1)
+    cached_price = usual if model.cached_price is None else model.cached_price
     fresh = max(usage.input - usage.cached, 0) + usage.cache_write * CACHE_WRITE_SURCHARGE
     return (fresh * model.input_price + usage.cached * cached_price + usage.output * model.output_price) / DOLLAR
 
@@ -90,6 +124,5 @@ def cost_of(model: Model, usage: Usage) -> Cost:
         cache_unpriced = bool(usage.cached and model.input_price and model.cached_price is None)
         return Cost(_micros(price), usage.estimated or cache_unpriced)
     if (price := _from_catalogue(model, usage)) is not None:
-        # Behind another address, the vendor's list price is only a guess.
-        return Cost(_micros(price), usage.estimated or not model.provider.is_at_usual_address)
+        return Cost(_micros(price), usage.estimated or is_estimate(model))
     return Cost(None, usage.estimated)

@@ -11,12 +11,15 @@ from apps.accounts.models import Role, User, Workspace
 from apps.core.failures import Failure
 from apps.core.locks import release_connection
 from apps.core.refusals import Conflict, Refusal
-from apps.llm import connections, money, outages, trials
+from apps.llm import connections, listings, money, outages, trials
 from apps.llm.connections import Connection
 from apps.llm.models import Model, Provider
 from apps.llm.wire import listing
 
-TYPED_FIGURES = ("input_price", "cached_price", "output_price", "context_tokens", "uses_tools", "sees_images")
+TYPED_FIGURES = (
+    *("input_price", "cached_price", "output_price"),
+    *("context_tokens", "output_tokens", "uses_tools", "sees_images"),
+)
 
 
 def _unsaved(workspace_id: int, connection: Connection) -> Provider:
@@ -38,20 +41,6 @@ def _listing(provider: Provider, key: str) -> list[Model]:
         raise trials.refusal(failure, provider) from None
 
 
-def _keep(provider: Provider, listed: list[Model]) -> None:
-    """A figure that a person set stays, and so does one that the listing is silent on."""
-    with connections.changing(provider.workspace_id):
-        known = {model.name: model for model in provider.offered.all()}
-        for model in listed:
-            model.provider = provider
-            for name in listing.FIGURES if (old := known.get(model.name)) else ():
-                if (old and name in old.edited) or getattr(model, name) is None:
-                    setattr(model, name, getattr(old, name))
-        Model.objects.bulk_create(
-            listed, update_conflicts=True, unique_fields=["provider", "name"], update_fields=listing.FIGURES
-        )
-
-
 def _store(workspace_id: int, connection: Connection, provider: Provider | None) -> Provider:
     """A rejected key is refused. A server that is down, or that has no listing, is still stored."""
     try:
@@ -59,9 +48,9 @@ def _store(workspace_id: int, connection: Connection, provider: Provider | None)
     except Refusal as refusal:
         if refusal.field == "key":
             raise
-        listed = []
+        return connections.store(workspace_id, connection, provider)
     provider = connections.store(workspace_id, connection, provider)
-    _keep(provider, listed)
+    listings.keep(provider, listed)
     return provider
 
 
@@ -95,7 +84,7 @@ def remove(user: User, provider: Provider) -> None:
 def refresh(user: User, provider: Provider) -> int:
     access.require(user, provider.workspace_id, Role.MAINTAINER)
     listed = _listing(provider, _key(provider))
-    _keep(provider, listed)
+    listings.keep(provider, listed)
     return len(listed)
 
 
@@ -104,14 +93,15 @@ def add_model(user: User, provider: Provider, name: str) -> Model:
     return provider.offered.get_or_create(name=connections.read_model_name(name, provider.name))[0]
 
 
-def _tokens(text: str) -> int | None:
+def _tokens(text: str, field: str) -> int | None:
     if not (text := re.sub(r"[\s,_]", "", text.lower())):
         return None
     if typed := re.fullmatch(r"(\d{1,9}(?:\.\d{1,3}(?=[km]))?)([km]?)", text):
         tokens = int(Decimal(typed[1]) * {"": 1, "k": 1000, "m": 1_000_000}[typed[2]])
         if 1000 <= tokens <= 100_000_000:
             return tokens
-    raise Refusal("Type the context size in tokens, from 1k to 100M, such as 128000 or 128k.", "context_tokens")
+    size = field.removesuffix("_tokens")
+    raise Refusal(f"Type the {size} size in tokens, from 1k to 100M, such as 128000 or 128k.", field)
 
 
 def describe(user: User, model: Model, **figures: str) -> None:
@@ -121,8 +111,8 @@ def describe(user: User, model: Model, **figures: str) -> None:
         before = getattr(model, name)
         if name.endswith("_price"):
             setattr(model, name, money.read(text, name))
-        elif name == "context_tokens":
-            model.context_tokens = _tokens(text)
+        elif name.endswith("_tokens"):
+            setattr(model, name, before if before and text == str(before) else _tokens(text, name))
         else:
             setattr(model, name, {"true": True, "false": False}.get(text.lower()))
         if (value := getattr(model, name)) != before:
@@ -153,19 +143,34 @@ def browse(user: User, workspace: Workspace, *, kind: str, url: str, key: str) -
     return _listing(_unsaved(workspace.pk, connection), connection.key)
 
 
-def try_out(user: User, workspace: Workspace, *, kind: str, url: str, key: str, model: str) -> trials.Trial:
+def try_out(
+    user: User, workspace: Workspace, *, kind: str, url: str, key: str, model: str, effort: str = ""
+) -> trials.Trial:
     """Tests a connection that is not stored."""
     access.require(user, workspace.pk, Role.OWNER)
     connection = connections.read(kind, url, key)
-    name = connections.read_model_name(model, connection.kind)
-    return trials.run(Model(provider=_unsaved(workspace.pk, connection), name=name), connection.key)
-
-
-def connect(user: User, workspace: Workspace, *, kind: str, url: str, key: str, model: str) -> trials.Trial:
-    """Makes a model the workspace's, once it has answered."""
-    trial = try_out(user, workspace, kind=kind, url=url, key=key, model=model)
-    connection = connections.read(kind, url, key)
-    connected = connections.connect(workspace.pk, connection, trial.model)
+    name, effort = connections.read_model_name(model, connection.kind), connections.read_effort(effort)
+    tried, listed = Model(provider=_unsaved(workspace.pk, connection), name=name), []
     with suppress(Refusal):
-        _keep(connected.provider, _listing(connected.provider, connection.key))
+        listed = _listing(tried.provider, connection.key)
+    if source := listings.match(name, listed):
+        tried = source
+        tried.name = name
+    try:
+        return trials.run(tried, connection.key, effort)
+    except Refusal as refusal:
+        if refusal.field == "model" and listed and not source:
+            raise Refusal(listings.complaint(tried, listed), "model") from None
+        raise
+
+
+def connect(
+    user: User, workspace: Workspace, *, kind: str, url: str, key: str, model: str, effort: str = ""
+) -> trials.Trial:
+    """Makes a model the workspace's, once it has answered."""
+    trial = try_out(user, workspace, kind=kind, url=url, key=key, model=model, effort=effort)
+    connection = connections.read(kind, url, key)
+    connected = connections.connect(workspace.pk, connection, trial.model, effort=connections.read_effort(effort))
+    with suppress(Refusal):
+        listings.keep(connected.provider, _listing(connected.provider, connection.key))
     return _learn(connected, trial)

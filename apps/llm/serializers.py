@@ -43,16 +43,27 @@ class NewProviderSerializer(ConnectionSerializer):
 
 class ModelSerializer(serializers.ModelSerializer[Model]):
     context_tokens = serializers.SerializerMethodField()
+    output_tokens = serializers.SerializerMethodField()
+    price_estimated = serializers.SerializerMethodField()
     input_price = serializers.SerializerMethodField()
     output_price = serializers.SerializerMethodField()
     sees_images = serializers.BooleanField(source="takes_images")
 
     class Meta:
         model = Model
-        fields = ["id", "name", "label", "context_tokens", "input_price", "output_price", "uses_tools", "sees_images"]
+        fields = [
+            *("id", "name", "label", "context_tokens", "output_tokens", "input_price", "output_price"),
+            *("price_estimated", "uses_tools", "sees_images", "reasons"),
+        ]
 
     def get_context_tokens(self, model: Model) -> int | None:
         return limits.context_of(model)
+
+    def get_output_tokens(self, model: Model) -> int | None:
+        return limits.output_of(model)
+
+    def get_price_estimated(self, model: Model) -> bool:
+        return prices.is_estimate(model)
 
     def get_input_price(self, model: Model) -> float | None:
         return float(found[0]) if (found := prices.list_prices(model)) else None
@@ -67,6 +78,7 @@ class NameSerializer(Strict):
 
 class FiguresSerializer(Strict):
     context_tokens = _optional()
+    output_tokens = _optional()
     input_price = _optional(help_text="US$ per million tokens.")
     cached_price = _optional()
     output_price = _optional()
@@ -83,7 +95,9 @@ class SlotSerializer(serializers.Serializer[Any]):
     target = serializers.CharField()
     title = serializers.CharField()
     model = serializers.CharField(source="own.label", allow_null=True)
+    effort = serializers.CharField(help_text="Blank is the default.")
     applies = serializers.CharField(source="applies.label", allow_null=True)
+    applies_effort = serializers.CharField(source="applies.effort", allow_null=True)
     why = serializers.CharField(source="applies.why", allow_null=True)
 
 
@@ -92,7 +106,11 @@ class SlotsSerializer(serializers.Serializer[Any]):
     next = serializers.URLField(allow_null=True)
 
 
-class AssignmentSerializer(NameSerializer):
+class ChosenSerializer(NameSerializer):
+    effort = _optional(help_text="`low`, `medium`, `high` or `max`, or null for the default. Left out, it stays.")
+
+
+class AssignmentSerializer(ChosenSerializer):
     target = serializers.CharField()
 
 

@@ -99,7 +99,7 @@ class Report:
     @property
     def peak(self) -> str:
         size = max(self._size(bar.spent) for bar in self.by_day)
-        return f"{money.count(size)} tokens" if self.in_tokens else money.dollars(size)
+        return f"{money.count(size)} tokens" if self.in_tokens else "~" * self.total.estimated + money.dollars(size)
 
     @property
     def breakdowns(self) -> dict[str, list[Bar]]:
@@ -144,4 +144,4 @@ def _cache(report: Report) -> Figure:
 def _month(report: Report) -> Figure:
     month = budgets.this_month(report.workspace)
     note = "with no limit" if month.limit is None else f"of the workspace's {money.dollars(month.limit)}"
-    return Figure("Budget used this month", money.dollars(month.used), note)
+    return Figure("Budget used this month", month.spent, note)

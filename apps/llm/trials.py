@@ -1,7 +1,7 @@
 """The Test button: one small, metered call that shows whether a model answers and can call a tool."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from apps.core.failures import Failure
 from apps.core.refusals import Refusal
@@ -40,7 +40,7 @@ def refusal(failure: Failure, provider: Provider) -> Refusal:
     return Refusal(f"{provider} {failure}. Try again in a moment." if isinstance(failure, Outage) else str(failure))
 
 
-def run(model: Model, key: str) -> Trial:
+def run(model: Model, key: str, effort: str = "") -> Trial:
     """The model and its provider need not be saved."""
     call = Call(workspace_id=model.provider.workspace_id, purpose="test")
     allowances = budgets.allowances(call)
@@ -48,7 +48,7 @@ def run(model: Model, key: str) -> Trial:
         raise Refusal(
             "The workspace's monthly budget is used up, and a test is a call. Raise it in Settings → Budgets."
         )
-    exchange, started = Exchange(model, REQUEST, key), time.monotonic()
+    exchange, started = Exchange(model, replace(REQUEST, effort=effort), key), time.monotonic()
 
     def glance() -> None:
         if time.monotonic() - started > SECONDS:

@@ -19,7 +19,7 @@ from apps.projects.models import Project
 
 BUDGETS = {Scope.TASK.value: "Budget for a task", Scope.DAY.value: "Budget for a day"}
 ENVIRONMENT = ("set_up_command", *configuring.READY_MADE, "trial")
-FIELDS = ("name", "model", "autonomy", "test_command", "no_tests", *ENVIRONMENT, *BUDGETS)
+FIELDS = ("name", "model", "effort", "autonomy", "test_command", "no_tests", *ENVIRONMENT, *BUDGETS)
 
 
 def values(draft: Draft) -> dict[str, str]:
@@ -37,6 +37,7 @@ def check(draft: Draft) -> dict[str, Any]:
     given = values(draft)
     if given["model"] and given["model"] not in [model.label for model in models_for(draft)]:
         raise Refusal("That model is no longer on offer. Choose another.", "model")
+    preferences.read_effort(given["effort"], "effort", has_model=bool(given["model"]))
     if given["autonomy"] not in Autonomy.values:
         raise Refusal("Choose one of the three presets.", "autonomy")
     for scope in BUDGETS:
@@ -61,7 +62,8 @@ def make_project(draft: Draft, found: Found, **settings: Any) -> Project:
     with transaction.atomic():
         project = adoption.register(user, draft.workspace, found, **check(draft), **settings)
         slot = preferences.project_slots(project)[0]
-        preferences.choose(user, draft.workspace_id, [slot], {slot.target: given["model"]})
+        chosen = {slot.target: given["model"], slot.effort_field: given["effort"]}
+        preferences.choose(user, draft.workspace_id, [slot], chosen)
         preferences.set_budget(user, draft.workspace, project, {scope: given[scope] for scope in BUDGETS})
         environment = {"set_up_command": given["set_up_command"].strip() or None}
         services = {name: bool(given[name]) for name in configuring.READY_MADE}

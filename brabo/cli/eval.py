@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 class Options:
     file: Path
     model: str
+    effort: str
     only: tuple[str, ...]
     budget: str
     max_steps: int
@@ -47,9 +48,16 @@ class Options:
 @click.command("eval")
 @click.argument("file", type=UserPath(exists=True, dir_okay=False))
 @click.option("--model", envvar="BRABO_MODEL", default="", metavar="PROVIDER:NAME", help="By default BRABO_MODEL.")
+@click.option(
+    "--effort",
+    envvar="BRABO_MODEL_EFFORT",
+    default="",
+    metavar="LEVEL",
+    help="low, medium, high or max. By default BRABO_MODEL_EFFORT.",
+)
 @click.option("--only", multiple=True, metavar="ID", help="Run this task alone. May be repeated.")
-@click.option("--budget", default="3", show_default=True, metavar="USD", help="For each task.")
-@click.option("--max-steps", type=click.IntRange(1, 10_000), default=60, show_default=True, help="For each round.")
+@click.option("--budget", default="10", show_default=True, metavar="USD", help="For each task.")
+@click.option("--max-steps", type=click.IntRange(1, 10_000), default=250, show_default=True, help="For each round.")
 @click.option("--parallel", type=click.IntRange(1, 20), default=2, show_default=True, help="Tasks at once.")
 @click.option("--allow-host", "hosts", multiple=True, metavar="HOST", help="Let set-ups reach it. May be repeated.")
 @click.option("--predictions", type=UserPath(dir_okay=False), help="Write SWE-bench's predictions.")
@@ -87,7 +95,7 @@ def _run(options: Options) -> Exit:
         from apps.evaluation.results import Report
         from apps.llm import ledger
 
-        report = Report(options.model, [])
+        report = Report(options.model, [], options.effort.strip().lower())
         try:
             for result in _results(options, chosen, home):
                 _note(options, report, result)
@@ -142,12 +150,13 @@ def _results(options: Options, chosen: list[cases.Case], home: Home) -> Iterator
 
     user, sources = access.first_owner(), Sources(home.path / "evaluated")
     budget = setting.set_budget(user, options.budget)
-    model = None if options.dry_run else starting.read(options.model, options.url, options.key, "--model")
+    effort = setting.read_effort(options.effort)
+    model = None if options.dry_run else starting.read(options.model, options.url, options.key, effort, "--model")
     tell("Copying the repositories")
     chosen = sources.pin(chosen)
     attempted: tuple[Outcome, ...] = ()
     if model:
-        tell(setting.connect(user, *model))
+        tell(setting.connect(user, model))
         tell(f"Each task may spend {money.dollars(budget)}, which makes {money.dollars(budget * len(chosen))} in all.")
         attempted = tuple(Outcome) if options.predictions else (Outcome.READY,)
     plan = attempts.Plan(user, sources, options.max_steps, tell, attempted, bool(options.keep), options.hosts)

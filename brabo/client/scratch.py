@@ -14,7 +14,7 @@ from brabo.client import instance
 from brabo.home import Home
 from brabo.supervisor.supervisor import STOP_SIGNALS
 
-NOT_INHERITED = ("DATABASE_URL", "REDIS_URL", "BRABO_MODEL", "BRABO_MODEL_URL", "BRABO_MODEL_KEY")
+NOT_INHERITED = ("DATABASE_URL", "REDIS_URL", "BRABO_MODEL", "BRABO_MODEL_URL", "BRABO_MODEL_KEY", "BRABO_MODEL_EFFORT")
 
 
 @contextmanager

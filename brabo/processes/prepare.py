@@ -1,6 +1,7 @@
 """Runs once at each start, before the web server and the worker: migrations, the first owner, the starting model."""
 
 import json
+import os
 import sys
 
 from apps.core.failures import Failure
@@ -40,3 +41,5 @@ if __name__ == "__main__":
     except (Failure, Refusal) as error:
         _report("error", str(error))
         sys.exit(1)
+    sys.stdout.flush()
+    os._exit(0)  # Python would wait for a look-up of a provider's name, which can hang for half a minute.

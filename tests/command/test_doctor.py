@@ -3,6 +3,8 @@ import re
 
 import pytest
 
+from tests.support.model import ScriptedModel
+
 
 def findings(done):
     assert "Traceback" not in done.stderr
@@ -36,3 +38,14 @@ def test_a_malformed_starting_model_is_named_by_doctor_and_by_up(brabo):
 
 def test_it_leaves_no_secret_key_in_a_new_folder(brabo):
     assert "toolchains" in brabo.run("doctor").stdout and not (brabo.home / "secret-key").exists()
+
+
+@pytest.mark.slow
+def test_a_model_that_is_not_listed_is_named_by_doctor_and_at_the_start(brabo):
+    said = "openai lists no chat model named script. The nearest names are: scripted."
+    with ScriptedModel() as model:
+        brabo.environment |= {**model.environment, "BRABO_MODEL": "openai:script"}
+        assert said in findings(brabo.run("doctor"))["model"]
+        brabo.start()
+        assert said in brabo.output
+        assert said in findings(brabo.run("doctor"))["model"]

@@ -189,4 +189,4 @@ def test_twenty_agents_overshoot_by_at_most_their_calls_in_flight_and_share_one_
 def test_typed_prices_count_cache_writes_and_mark_cached_input_that_has_no_price(connect, owner):
     providers.describe(owner, model := connect(), input_price="4", output_price="20")
     assert prices.cost_of(model, Usage(input=1000, cache_write=1000)) == prices.Cost(5000)
-    assert prices.cost_of(model, Usage(input=1000, cached=1000)) == prices.Cost(4000, estimated=True)
+    assert prices.cost_of(model, Usage(input=1000, cached=1000)) == prices.Cost(400, estimated=True)

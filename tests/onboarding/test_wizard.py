@@ -151,7 +151,8 @@ def test_bad_input_is_refused_beside_its_field(wizard, store, tmp_path):
         assert wizard.refusal(repository=text)[0] == "repository"
     assert not Draft.objects.exists()
     wizard.start(repository=store)
-    for bad in ({"name": " "}, {"model": "x:y"}, {"day": "lots"}, {"test_command": "make", "no_tests": "on"}):
+    models = ({"model": "x:y"}, {"effort": "hard"}, {"effort": "max"})
+    for bad in ({"name": " "}, *models, {"day": "lots"}, {"test_command": "make", "no_tests": "on"}):
         assert wizard.refusal(**{"name": "Shop", "autonomy": "balanced", **bad})[0] == next(iter(bad))
     wizard.start(mode="create").send(host="local")
     for text in (store, store / "HEAD" / "x", "relative", ""):

@@ -8,7 +8,7 @@ from django import template
 from apps.accounts import access
 from apps.accounts.models import Role, User
 from apps.llm import choice, ledger, limits, money, preferences, prices
-from apps.llm.models import Model
+from apps.llm.models import Effort, Meter, Model
 from apps.timeline.models import Session
 
 register = template.Library()
@@ -17,16 +17,28 @@ register.filter("tokens", money.count)
 register.filter("percent", money.percent)
 register.filter("plain", money.plain)
 register.filter("context_of", limits.context_of)
+register.filter("output_of", limits.output_of)
 
 
 @register.filter
 def price(model: Model) -> str:
     """Of a million tokens in, and of a million out."""
-    return " / ".join(f"${_at_least_cents(one)}" for one in prices.list_prices(model) or ())
+    mark = "~" * prices.is_estimate(model)
+    return " / ".join(f"{mark}${_at_least_cents(one)}" for one in prices.list_prices(model) or ())
 
 
 def _at_least_cents(amount: Decimal) -> str:
     return f"{amount:.2f}" if amount == round(amount, 2) else money.plain(round(amount, 4))
+
+
+@register.filter
+def estimate_mark(meter_key: str) -> str:
+    return "~" * Meter.objects.filter(key=meter_key, estimated=True).exists()
+
+
+@register.simple_tag
+def efforts() -> list[tuple[str, str]]:
+    return Effort.choices
 
 
 @register.simple_tag

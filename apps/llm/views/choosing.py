@@ -3,14 +3,14 @@
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Count
+from django.db.models import Count, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
 from apps.accounts.authentication import person
 from apps.accounts.models import Workspace
 from apps.llm import budgets, choice, money, preferences
-from apps.llm.models import Scope
+from apps.llm.models import Model, Scope
 from apps.llm.views.shared import page, saved, workspace_of
 from apps.projects.models import Project
 from apps.timeline.models import Session
@@ -36,7 +36,9 @@ def model_settings(request: HttpRequest) -> HttpResponse:
         workspace.pk,
         slots=slots,
         offered=preferences.offered(workspace.pk),
-        providers=workspace.providers.connected().annotate(model_count=Count("offered")).order_by("name"),
+        providers=workspace.providers.connected()
+        .annotate(model_count=Count("offered", filter=Q(offered__in=Model.objects.for_chat())))
+        .order_by("name"),
         projects=[(one, choice.first(choice.ladder(project_id=one.pk), chosen)) for one in workspace.projects.all()],
     )
 
@@ -87,5 +89,6 @@ def project_models(request: HttpRequest, pk: int) -> HttpResponse:
 def session_model(request: HttpRequest, pk: int) -> HttpResponse:
     session = get_object_or_404(Session.objects.visible_to(person(request)), pk=pk)
     if request.method == "POST":
-        preferences.choose_for_session(person(request), session, request.POST.get("model", ""))
+        typed = request.POST
+        preferences.choose_for_session(person(request), session, typed.get("model", ""), typed.get("effort"))
     return render(request, "llm/_session_model.html", {"session": session})

@@ -32,7 +32,7 @@ def connect(request: HttpRequest) -> HttpResponse:
     workspace = workspace_of(request)
     if request.method != "POST":
         return page(request, "connect", workspace.pk)
-    trial = providers.connect(person(request), workspace, **_typed(request, "kind", "url", "key", "model"))
+    trial = providers.connect(person(request), workspace, **_typed(request, "kind", "url", "key", "model", "effort"))
     messages.add_message(request, messages.SUCCESS if trial.called_tool else messages.WARNING, f"Connected. {trial}")
     onward = request.GET.get("next", "")
     return redirect(onward if onward.startswith("/") and url_has_allowed_host_and_scheme(onward, None) else "home")
@@ -44,7 +44,8 @@ def test_connection(request: HttpRequest) -> HttpResponse:
     """With no model typed yet, it lists the provider's."""
     user, workspace, typed = person(request), workspace_of(request), _typed(request, "kind", "url", "key")
     if name := request.POST.get("model", "").strip():
-        return render(request, "llm/_trial.html", {"trial": providers.try_out(user, workspace, **typed, model=name)})
+        trial = providers.try_out(user, workspace, **typed, model=name, effort=request.POST.get("effort", ""))
+        return render(request, "llm/_trial.html", {"trial": trial})
     listed = [model for model in providers.browse(user, workspace, **typed) if model.uses_tools is not False]
     return render(request, "llm/_listed.html", {"listed": listed})
 
@@ -63,7 +64,7 @@ def provider(request: HttpRequest, pk: int) -> HttpResponse:
         providers.change(person(request), found, **_typed(request, "url", "key"))
         return saved(request)
     query = request.GET.get("q", "").strip()
-    matching = [model for model in found.offered.order_by("name") if query.lower() in model.name.lower()]
+    matching = [model for model in found.offered.for_chat().order_by("name") if query.lower() in model.name.lower()]
     in_use = choice.assigned(found.workspace_id)
     matching.sort(key=lambda model: (model not in in_use.values(), model.uses_tools is False))
     listed = {"models": matching[:MOST_MODELS], "more": len(matching[MOST_MODELS:]), "query": query}

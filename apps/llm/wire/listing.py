@@ -7,7 +7,7 @@ from decimal import Decimal, InvalidOperation
 from typing import Any
 
 from apps.core import loop
-from apps.llm.models import Model, Provider
+from apps.llm.models import NOT_FOR_CHAT, Model, Provider
 from apps.llm.wire.exchange import client, error_of, headers_for, unreachable
 from apps.llm.wire.faults import ProviderError, explain
 
@@ -29,46 +29,61 @@ _CONTEXT = (
     *("context_length", "context_window", "max_input_tokens", "max_model_len", "max_context_length"),
     *("metadata.context_length", "meta.n_ctx"),
 )
-_OUTPUT = ("top_provider.max_completion_tokens", "max_completion_tokens", "max_tokens")
-_NOT_FOR_CHAT = re.compile(r"embed|rerank|whisper|moderation|transcribe|dall-e|\b(tts|imagen|veo)\b", re.IGNORECASE)
-"""Most listings do not say what a model is for."""
+_OUTPUT = ("top_provider.max_completion_tokens", "max_completion_tokens", "max_output_tokens", "max_tokens")
+_NOT_FOR_CHAT = re.compile(NOT_FOR_CHAT, re.IGNORECASE)
 
 
-def fetch(provider: Provider, key: str) -> list[Model]:
-    """Unsaved rows, or a `Failure`."""
-    entries = loop.submit(_get(provider, key)).result()
-    found = (_model(provider, entry) for entry in entries[:MOST] if _is_chat_model(entry))
+def fetch(provider: Provider, key: str, seconds: float = SECONDS) -> list[Model]:
+    """The provider's chat models as unsaved rows, or a `Failure`."""
+    entries = loop.submit(_get(provider, key, seconds)).result()
+    found = (_model(provider, entry) for entry in entries if _is_chat_model(entry))
     return list({model.name: model for model in found}.values())
 
 
-async def _get(provider: Provider, key: str) -> list[Any]:
+async def _get(provider: Provider, key: str, seconds: float) -> list[Any]:
     import httpx2
 
     query = "?limit=1000" if provider.vendor.protocol == "anthropic" else ""
     try:
-        async with asyncio.timeout(SECONDS):
+        async with asyncio.timeout(seconds):
             response = await client().get(f"{provider.url}/models{query}", headers=headers_for(provider, key))
+            answer: ProviderError = await error_of(response)
+            entries = answer.body.get("data", ()) if isinstance(answer.body, dict) else answer.body
+            if not (response.is_success and isinstance(entries, list | None)):
+                raise explain(answer, Model(provider=provider), key)
+            entries = list(filter(_is_named, (entries or [])[:MOST]))
+            with suppress(httpx2.RequestError, ValueError, TypeError):
+                if provider.is_ollama:
+                    await _add_ollamas_details(provider, key, entries)
+                elif provider.kind == "gemini":
+                    await _add_geminis_details(provider, key, entries)
+            return entries
     except (httpx2.RequestError, TimeoutError) as error:
         raise unreachable(provider, error, key) from None
-    answer: ProviderError = await error_of(response)
-    entries = answer.body.get("data", ()) if isinstance(answer.body, dict) else answer.body
-    if response.is_success and isinstance(entries, list | None):
-        if provider.kind == "ollama":
-            await _add_capabilities(provider, key, entries or [])
-        return entries or []
-    raise explain(answer, Model(provider=provider), key)
 
 
-async def _add_capabilities(provider: Provider, key: str, entries: list[Any]) -> None:
-    """Only Ollama's own API tells them. Its context size there is the model's, and not what the server allows."""
-    import httpx2
-
+async def _add_ollamas_details(provider: Provider, key: str, entries: list[Any]) -> None:
+    """Only Ollama's own API tells abilities. Its context size is the model's most, which only a cloud model gets."""
     url, headers = provider.url.removesuffix("/v1") + "/api/show", headers_for(provider, key)
-    with suppress(httpx2.RequestError, TimeoutError, ValueError):
-        async with asyncio.timeout(SECONDS):
-            for entry in filter(_is_chat_model, entries):
-                shown = await client().post(url, json={"model": entry["id"]}, headers=headers)
-                entry["capabilities"] = _at(shown.json(), "capabilities")
+    for entry in entries:
+        shown = (await client().post(url, json={"model": entry["id"]}, headers=headers)).json()
+        entry["capabilities"] = _at(shown, "capabilities")
+        if _at(shown, "remote_host") and isinstance(facts := shown.get("model_info"), dict):
+            entry["context_length"] = facts.get(f"{facts.get('general.architecture')}.context_length")
+
+
+async def _add_geminis_details(provider: Provider, key: str, entries: list[Any]) -> None:
+    """Only Gemini's own API tells sizes, and what a model is for."""
+    url = provider.url.removesuffix("/openai") + "/models?pageSize=1000"
+    answer = (await client().get(url, headers={"x-goog-api-key": key})).json()
+    details = {_at(one, "name"): one for one in _at(answer, "models") or ()}
+    for entry in entries:
+        if known := details.get(entry["id"]):
+            entry["context_length"], entry["max_tokens"] = known.get("inputTokenLimit"), known.get("outputTokenLimit")
+            entry["capabilities"] = {
+                "thinking": {"supported": known.get("thinking")},
+                "completion_chat": _has(known.get("supportedGenerationMethods"), "generateContent"),
+            }
 
 
 def _at(entry: Any, *paths: str) -> Any:
@@ -82,12 +97,31 @@ def _at(entry: Any, *paths: str) -> Any:
     return None
 
 
-def _is_chat_model(entry: Any) -> bool:
+def _is_named(entry: Any) -> bool:
     name = _at(entry, "id")
-    named = isinstance(name, str) and 0 < len(name) <= 200 and name.isprintable()
-    in_service = _at(entry, "active") is not False and _at(entry, "lifecycle") != "retired"
-    kind = _at(entry, "type")
-    return named and in_service and (kind in ("model", "chat", "llm") if kind else not _NOT_FOR_CHAT.search(name))
+    return isinstance(name, str) and 0 < len(name) <= 200 and name.isprintable()
+
+
+def _is_chat_model(entry: dict[str, Any]) -> bool:
+    """By what the listing says, or else by its name."""
+    kind, abilities = entry.get("type"), entry.get("capabilities")
+    if entry.get("lifecycle") == "retired" or kind not in (
+        None,
+        "",
+        "model",
+        "base",
+        "fine-tuned",
+        "chat",
+        "llm",
+        "vlm",
+    ):
+        return False
+    writes = _has(_at(entry, "architecture.output_modalities"), "text")
+    chats = _at(abilities, "completion_chat") if isinstance(abilities, dict) else not _has(abilities, "embedding")
+    if False in (entry.get("active"), writes, chats):
+        return False
+    says_so = kind == "chat" or _has(entry.get("supported_parameters"), "tools") or _has(abilities, "tools")
+    return says_so or not _NOT_FOR_CHAT.search(entry["id"])
 
 
 def _size(value: Any) -> int | None:
@@ -124,11 +158,12 @@ def _model(provider: Provider, entry: dict[str, Any]) -> Model:
         thinking_types=_supported(_at(entry, "capabilities.thinking.types"), "adaptive", "enabled"),
         efforts=_supported(_at(entry, "capabilities.effort"), "low", "medium", "high", "xhigh", "max"),
     )
+    model.answers_to_any_name = entry.get("owned_by") == "llamacpp"
     if isinstance(thinks := _at(entry, "capabilities.thinking.supported"), bool):
         model.reasons = thinks
     if isinstance(sees := _at(entry, "capabilities.image_input.supported"), bool):
         model.sees_images = sees
-    if provider.kind == "ollama":
+    if provider.is_ollama:
         model.uses_tools, model.sees_images = (_has(entry.get("capabilities"), can) for can in ("tools", "vision"))
         model.reasons = _has(entry.get("capabilities"), "thinking")
     elif provider.kind == "deepinfra":
