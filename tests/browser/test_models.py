@@ -57,9 +57,10 @@ def test_a_second_provider_is_added_priced_and_chosen_for_an_area_and_an_agent(p
     assert_accessible_everywhere(page)
 
     page.goto("/settings/models/")
-    page.get_by_label("Review").select_option("openrouter:vendor/large")
+    page.get_by_label("Review", exact=True).select_option("openrouter:vendor/large")
+    page.get_by_label("Effort for Review").select_option("max")
     page.get_by_role("button", name="Save").click()
-    expect(page.get_by_text("Uses openrouter:vendor/large, chosen for review")).to_be_visible()
+    expect(page.get_by_text("Uses openrouter:vendor/large at max effort, chosen for review")).to_be_visible()
     assert_accessible_everywhere(page)
 
     page.get_by_role("link", name="Shop").click()

@@ -29,6 +29,7 @@ def test_a_run_that_is_stopped_reports_what_it_finished_and_leaves_nothing(brabo
     process = brabo.spawn("eval", file, "--model=anthropic:x", "--json", "--parallel=1", "--predictions=out.jsonl")
     assert "are for openai" in process.communicate()[1] and process.returncode == 2 and not scripted.requests
 
+    brabo.environment["BRABO_MODEL_EFFORT"] = "high"
     process = brabo.spawn("eval", file, "--model=openai:x", "--json", "--parallel=1", "--predictions=out.jsonl")
     try:
         wait_for("the second task", lambda: scripts.seen("dev", "Take your time") or process.poll() is not None, 300)
@@ -40,6 +41,7 @@ def test_a_run_that_is_stopped_reports_what_it_finished_and_leaves_nothing(brabo
         never.set()
 
     report = json.loads(stdout)
+    assert report["effort"] == "high" and {seen.body["reasoning_effort"] for seen in scripted.requests} == {"high"}
     assert process.returncode == 130 and "Stopped after 1 of 2 tasks" in stderr
     assert [(task["id"], task["outcome"], task["steps"]) for task in report["tasks"]] == [("shipping", "resolved", 3)]
     assert (report["total"]["judged"], report["total"]["resolved"], report["total"]["tokens"]) == (1, 1, 360)

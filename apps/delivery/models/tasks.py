@@ -17,7 +17,7 @@ class DeliverySettings(models.Model):
     test_command = models.TextField(null=True, help_text="Null: detected for each task. Blank: there is none.")  # noqa: DJ001
     test_seconds = models.PositiveIntegerField(default=30 * 60)
     max_parallel = models.PositiveSmallIntegerField(default=2)
-    max_steps = models.PositiveIntegerField(default=60)
+    max_steps = models.PositiveIntegerField(default=250)
     target = models.TextField(blank=True, help_text="The branch that pull requests go to. Blank: the default branch.")
     commit_template = models.TextField(blank=True, help_text="Blank: the title, and then the agent's summary.")
 
