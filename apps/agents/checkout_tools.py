@@ -1,6 +1,7 @@
 """The tools that work in a checkout."""
 
 import base64
+from dataclasses import replace
 from typing import Annotated
 
 from pydantic import AfterValidator, ConfigDict, Field
@@ -88,8 +89,8 @@ class ReadCommand(CheckoutTool):
 
     def perform(self, bench: Bench) -> Output:
         done = bench.sandbox().background().read(self.id, min(self.wait_seconds, MAX_SECONDS), self.until)
-        nothing = "" if done.output else "[No new output]\n"
-        return _output(bench, done, nothing + background.state(self.id, done), waited=done.running)
+        done = replace(done, output=done.output or "[No new output]")
+        return _output(bench, done, background.state(self.id, done), waited=done.running)
 
 
 class EndCommand(CheckoutTool):
@@ -102,7 +103,7 @@ class EndCommand(CheckoutTool):
 
     def perform(self, bench: Bench) -> Output:
         done = bench.sandbox().background().end(self.id)
-        return Output(_output(bench, done, background.state(self.id, done)).text, ok=not done.running)
+        return replace(_output(bench, done, background.state(self.id, done)), ok=not done.running)
 
 
 def _next_number(bench: Bench) -> int:

@@ -140,7 +140,7 @@ def _pathspecs(folder: str, glob: str) -> list[str]:
     specs = [everything] if excludes else []
     for one in _alternatives(glob.removeprefix("!")):
         anchored = "/" in one.rstrip("/")
-        one = one.removeprefix(f"{WORKSPACE}/").removeprefix("./").removeprefix(prefix).strip("/")
+        one = one.removeprefix(f"{WORKSPACE}/").removeprefix("./").removeprefix(prefix).strip("/") or "**"
         if ".." in one.split("/"):
             raise FileProblem("A glob cannot hold “..”. Give the folder to look in as path.")
         spec = magic + re.sub(r"[][*?\\]", r"\\\g<0>", prefix) + (one if anchored else f"**/{one}")
@@ -150,13 +150,13 @@ def _pathspecs(folder: str, glob: str) -> list[str]:
 
 
 def _alternatives(glob: str) -> list[str]:
-    """`*.{js,ts}` as two globs, since git knows no braces."""
+    """`*.{js,ts}` or `*.js, *.ts` as two globs, since git knows neither form."""
     pending, done = [glob], []
     while pending:
         if braces := re.search(r"\{([^{}]*,[^{}]*)\}", one := pending.pop()):
             pending += [one[: braces.start()] + part + one[braces.end() :] for part in braces[1].split(",")]
         else:
-            done.append(one)
+            done += [part.strip() for part in one.split(",") if part.strip()]
         if len(pending) + len(done) > MOST_GLOBS:
             raise FileProblem(f"The glob has more than {MOST_GLOBS} alternatives. Use a wider one.")
     return done

@@ -92,6 +92,12 @@ def test_processes_are_capped(open_box):
         assert box.run("echo next").output == "next\n"
 
 
+def test_a_background_command_that_meets_a_cap_ends_with_the_cause(open_box):
+    with open_box(caps=SMALL) as box:
+        result = box.start(1, "for n in {1..100}; do sleep 600 & done; wait", 60)
+        assert (result.running, result.exit_code) == (False, 137) and "more processes" in result.output
+
+
 def test_a_cap_met_between_commands_is_told_with_the_next_one(open_box, layout):
     os.mkfifo(fifo := layout.workspace / "fifo")
     with open_box(caps=SMALL) as box:

@@ -221,6 +221,8 @@ def test_globs_choose_the_files_to_find_and_to_search(box):
         ("src/*.py", "", "src/b.py"),
         ("/workspace/src/**/*.{js,ts}", "", "src/web/c.js src/web/d.ts"),
         ("src/**/*.py", "src", "src/b.py"),
+        ("*.js, *.ts", "", "src/web/c.js src/web/d.ts"),
+        ("./", "src/web", "src/web/c.js src/web/d.ts"),
         ("web", "", "src/web/c.js src/web/d.ts"),
         ("!*.{js,py}", "src", "src/web/d.ts"),
         ("*.py", "o[d]d", "o[d]d/e.py"),

@@ -187,3 +187,8 @@ def test_the_page_shows_cards_and_hosts_and_changes_them(client, owner, project,
     assert "ads.test" in client.post(url, {"host": "ads.test", "effect": "never"}, follow=True).text
     client.post(reverse("remove-host", args=[project.pk, Host.objects.get(name="ads.test").pk]))
     assert Host.objects.get().name == "packages.test"
+
+
+def test_a_background_command_asks_for_a_host_as_any_other(online):
+    done = online.start(1, FETCH, 60)
+    assert done.unanswered == ("packages.test",) and pending().payload["command"] == FETCH
