@@ -44,7 +44,7 @@ def test_notes_are_asked_for_on_the_cached_prefix_and_the_plan_stays(small, star
 
 
 def test_a_model_that_works_on_instead_is_asked_apart_with_the_real_results(small, start, scripts, model):
-    model.respond = lambda seen: write("stray", "x") if asks_for_notes(seen) else scripts(seen)
+    model.respond = lambda seen: write("stray", "x") if asks_for_notes(seen.messages) else scripts(seen)
     work = start([*map(long_result, range(14)), BLOCK])
     apart = scripts.seen("summary")[0]
     assert not apart.tools and "fact-100" in apart.text and "I have read some" in scripts.seen("dev")[-1].text

@@ -7,7 +7,7 @@ import time
 from contextlib import ExitStack
 from functools import cache
 
-from tests.benchmarks import agents, checkout, latency, merge_queue, rig, set_up, startup, steps, waiting
+from tests.benchmarks import agents, checkout, latency, long_run, merge_queue, rig, set_up, startup, steps, waiting
 
 # In this order, so that no row but the last works beside what an earlier one left waiting.
 ON_ONE_BRABO = {
@@ -19,6 +19,7 @@ ON_ONE_BRABO = {
     "waiting": waiting.many_cards,
 }
 BY_THEMSELVES = {
+    "long-run": long_run.measure,
     "merge-queue": merge_queue.measure,
     "startup": startup.measure,
     "checkout": checkout.measure,

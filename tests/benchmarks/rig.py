@@ -25,8 +25,8 @@ class Rig:
     def __init__(self, brabo, model, folder):
         self.brabo, self.model, self.folder = brabo, model, folder
 
-    def project(self, name, **settings):
-        repository = repos.bare(self.folder / f"{name}.git", shop.FILES)
+    def project(self, name, files=shop.FILES, **settings):
+        repository = repos.bare(self.folder / f"{name}.git", files)
         fields = {"name": name, "repository": str(repository), "test_command": "true", "max_steps": 10_000}
         return self.post("projects/", **fields | settings)["id"]
 

@@ -43,8 +43,8 @@ def objection(summary, **more):
     return call("emit_qa_verdict", verdict="changes_requested", summary=summary, **more)
 
 
-def asks_for_notes(seen):
-    return str(seen.messages[-1]["content"]).startswith("Pause the work")
+def asks_for_notes(messages):
+    return str(messages[-1]["content"]).startswith("Pause the work")
 
 
 class Scripts:
@@ -60,7 +60,7 @@ class Scripts:
         return [seen for key, seen in self.requests if key == (title, role)]
 
     def __call__(self, seen):
-        if not seen.tools or asks_for_notes(seen):
+        if not seen.tools or asks_for_notes(seen.messages):
             self.requests.append(((TITLE, "summary"), seen))
             return Reply(text="I have read some files.")
         title = min((title for title in self.replies if title in seen.text), key=seen.text.index)
