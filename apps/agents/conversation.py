@@ -181,7 +181,7 @@ class Conversation:
         plan = "".join(f"\n- [{step['status']}] {step['step']}" for step in self.run.plan)
         with self.lease.atomic():
             self._save(summarised_before=point, summary=f"{notes}\n\nYour plan at that time:{plan}" if plan else notes)
-            record(self.run.session_id, HistoryCompacted(summarised=True), Actor.of(self.run.agent))
+            record(self.run.session_id, HistoryCompacted(), Actor.of(self.run.agent))
 
     def _notes_apart(self, point: int, room: int, limit: int) -> str:
         """For a model that went on working when it was asked for notes, and for a turn too large for any request."""

@@ -142,7 +142,8 @@ class HistoryCompacted(Payload):
     type = "history_compacted"
     news = False
 
-    summarised: bool
+    summarised: bool = True
+    """False only in stored events, where tool output was left out instead."""
 
     def sentence(self, actor: str) -> str:
         how = "its earlier steps were summarised" if self.summarised else "old tool output was left out"

@@ -82,13 +82,8 @@ def _gist(text: str) -> list[str]:
 def nudge_for(messages: list[Message], still_to_do: str | None, tree_is_new: TreeIsNew) -> str | None:
     """What to tell the model after its latest turn, if anything. Raises if telling it has not helped."""
     last = messages[-1] if messages else None
+    _refuse_idling(messages)
     if isinstance(last, AssistantMessage):
-        replies = [message for message in messages if isinstance(message, AssistantMessage)][-IDLE_REPLIES - 1 :]
-        if len(replies) > IDLE_REPLIES and not any(reply.calls for reply in replies):
-            said = f"“{one_line(last.text, 300)}”" if last.text.strip() else "empty"
-            raise ModelFailure(
-                f"The model replied {len(replies)} times without using a tool. The last reply was {said}."
-            )
         return CUT_SHORT if last.cut_short else still_to_do
     if not isinstance(last, ToolResult) or not (nudge := _loop(messages, tree_is_new)):
         return None
@@ -96,6 +91,20 @@ def nudge_for(messages: list[Message], still_to_do: str | None, tree_is_new: Tre
     if messages[latest_reply - 1] == UserMessage(text=nudge):
         raise ModelFailure(f"The agent is in a loop: it kept calling {last.name} and getting “{one_line(last.text)}”.")
     return nudge
+
+
+def _refuse_idling(messages: list[Message]) -> None:
+    replies = [message for message in messages if isinstance(message, AssistantMessage)][-IDLE_REPLIES - 1 :]
+    if len(replies) <= IDLE_REPLIES or any(reply.calls for reply in replies):
+        return
+    last = replies[-1]
+    if last.cut_short:
+        how = "cut off at the output limit. Raise that limit, or lower the effort"
+    elif not last.model and messages[-1] is not last:
+        how = f"refused by its provider: “{one_line(messages[-1].text, 300)}”"
+    else:
+        how = f"“{one_line(last.text, 300)}”" if last.text.strip() else "empty"
+    raise ModelFailure(f"The model replied {len(replies)} times without using a tool. The last reply was {how}.")
 
 
 def _loop(messages: list[Message], tree_is_new: TreeIsNew) -> str | None:

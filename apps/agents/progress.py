@@ -16,7 +16,7 @@ git init --quiet --template=
 if [ -f .git/index ]; then cp -p .git/index "$GIT_DIR/index"; fi
 changed() {
   git -c core.excludesFile=.git/info/exclude ls-files -z --modified --others --exclude-standard \\
-    -x '*.log' -x '*.pid' > "$GIT_DIR/list"
+    -x '*.log' -x '*.out' -x '*.pid' > "$GIT_DIR/list"
 }
 changed || { rm -f "$GIT_DIR/index"; changed; }
 git update-index -z --info-only --add --remove --replace --stdin < "$GIT_DIR/list"

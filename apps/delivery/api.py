@@ -25,7 +25,8 @@ from apps.projects.models import Project
 
 def _tasks(request: Request) -> QuerySet[Task]:
     rounds = [f"change__rounds__{suite}" for suite in ("tests", "new_tests")]
-    return Task.objects.visible_to(person(request)).select_related("change", "agent").prefetch_related("after", *rounds)
+    visible = Task.objects.visible_to(person(request))
+    return visible.select_related("change", "agent", "run").prefetch_related("after", *rounds)
 
 
 def _project(request: Request, pk: int) -> Project:

@@ -66,6 +66,11 @@ class EvidenceSerializer(serializers.Serializer[None]):
     warnings = serializers.ListField(child=serializers.CharField())
 
 
+class PlanStepSerializer(serializers.Serializer[None]):
+    step = serializers.CharField()
+    status = serializers.CharField(help_text="pending, in_progress or completed.")
+
+
 class TaskSerializer(serializers.ModelSerializer[Task]):
     branch = serializers.CharField(source="change.branch")
     target = serializers.CharField(source="change.target")
@@ -76,6 +81,7 @@ class TaskSerializer(serializers.ModelSerializer[Task]):
     waiting_for = serializers.SerializerMethodField()
     failure = serializers.SerializerMethodField()
     evidence = serializers.SerializerMethodField()
+    plan = serializers.SerializerMethodField(help_text="The checklist of its agent, as that last reported it.")
     fetch_command = serializers.SerializerMethodField(help_text="Once it is taken over, and its work is stored.")
 
     class Meta:
@@ -103,6 +109,7 @@ class TaskSerializer(serializers.ModelSerializer[Task]):
                 "waiting_for",
                 "failure",
                 "evidence",
+                "plan",
                 "fetch_command",
                 "created_at",
             ),
@@ -119,6 +126,10 @@ class TaskSerializer(serializers.ModelSerializer[Task]):
             task.handed_commit and (access.role_of(request.user, task.project.workspace_id) or 0) >= Role.DEVELOPER
         )
         return takeover.fetch_command(task, request) if may_fetch else None
+
+    @extend_schema_field(PlanStepSerializer(many=True))
+    def get_plan(self, task: Task) -> list[dict[str, str]]:
+        return list(task.run.plan) if task.run else []
 
     def get_waiting_for(self, task: Task) -> str | None:
         return self._reasons.get(task.pk)

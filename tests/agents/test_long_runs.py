@@ -1,13 +1,16 @@
 """A run that outgrows its context, and the plan that it keeps."""
 
+import base64
 import json
 from itertools import pairwise
 
 import pytest
 
 from apps.delivery import tasks
+from apps.llm import connections
 from apps.llm.models import Model
-from tests.support.model import Reply, call, together
+from tests.support.model import PROTOCOLS, Reply, call, together
+from tests.support.pictures import screenshot
 from tests.support.shop import asks_for_notes, terminal, write
 
 BLOCK = call("report_blocked", reason="That is all.")
@@ -83,3 +86,32 @@ def test_the_providers_count_decides_how_much_fits(small, start, model, scripts,
     model.respond = counting
     start([*map(long_result, range(18)), BLOCK])
     assert (fullest - 0.4) * CONTEXT < max(seen.size for seen in model.requests) < fullest * CONTEXT
+
+
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+def test_a_model_that_reasons_goes_on_after_a_summary(start, scripts, model, workspace, protocol):
+    model.thinks, name = True, "claude-scripted" if protocol == "anthropic" else "scripted"
+    connections.connect(workspace.pk, connections.read(protocol, model.url, model.key), name)
+    Model.objects.update(context_tokens=CONTEXT)
+    work = start([*map(long_result, range(14)), BLOCK])
+    assert "That is all." in work.failure[1] and scripts.seen("summary")[0].tools
+    assert model.requests[-1].protocol == protocol and "I have read some files." in model.requests[-1].text
+
+
+@pytest.mark.parametrize("sees", [True, False])
+def test_images_of_tools_are_fitted_to_the_model(small, start, model, sees):
+    Model.objects.update(sees_images=sees)
+    make = terminal(f"echo {base64.b64encode(screenshot()).decode()} | base64 -d | tee {{0..7}}.png > /dev/null")
+    work = start([make, *(call("read_file", path=f"{number}.png") for number in range(8)), BLOCK])
+    held = [json.dumps(seen.body).count("data:image/") for seen in model.requests]
+    assert "That is all." in work.failure[1] and "No image of this message is shown" in model.requests[-1].text
+    assert all(0 < count < 6 for count in held[2:]) if sees else not any(held)
+
+
+def test_the_api_gives_the_plan_and_a_bad_one_changes_nothing(start, api, scripts):
+    work = start([plan("completed", "pending"), plan("nearly"), call("update_plan", plan=[{"step": " "}]), BLOCK])
+    assert api.get(f"/api/v1/tasks/{work.pk}/").json()["plan"] == [
+        {"step": "Part <b>0</b>", "status": "completed"},
+        {"step": "Part <b>1</b>", "status": "pending"},
+    ]
+    assert "'in_progress' or 'completed'" in scripts.seen("dev")[-1].results[1]

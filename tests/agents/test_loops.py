@@ -7,7 +7,7 @@ import pytest
 from apps.agents import loop_detection
 from apps.core.failures import ModelFailure
 from apps.llm.messages import AssistantMessage, ToolCall, ToolResult, UserMessage
-from tests.support.model import call
+from tests.support.model import Reply, call
 from tests.support.shop import terminal
 
 BLOCK = call("report_blocked", reason="That is all.")
@@ -93,3 +93,20 @@ def test_a_loop_is_noticed_across_waits_for_a_person(start):
     for _ in range(5):
         work.approve("terminal")
     assert "loop" in work.failure[1]
+
+
+def test_waiting_for_a_real_process_is_no_loop_but_repeating_a_call_beside_it_is(start, scripts):
+    waits = [terminal("sleep 0.01; tail build.log")] * 13
+    work = start([terminal("sleep 100 > build.log &"), *waits, terminal("ls")])
+    assert "kept calling terminal" in work.failure[1] and len(scripts.seen("dev")) == 1 + len(waits) + 11
+
+
+@pytest.mark.parametrize(
+    ("reply", "why"),
+    [
+        (Reply(reasoning="Hmm.", out_of_tokens=True), "cut off at the output limit"),
+        (Reply(status=400, text="tool_use_failed: Failed to call a function."), "refused by its provider"),
+    ],
+)
+def test_replies_that_never_come_to_a_call_block_with_their_cause(start, scripts, reply, why):
+    assert why in start([reply]).failure[1] and len(scripts.seen("dev")) == 4

@@ -47,7 +47,7 @@ class Script:
     def __call__(self, number, body):
         prompt = json.dumps([body.get("tools"), *body["messages"]], ensure_ascii=False).encode()
         self.sent += len(prompt)
-        self.repeated += len(os.path.commonprefix([self.before, prompt]))
+        self.repeated += len(os.path.commonprefix([self.before, prompt]))  # noqa: RUF071
         self.before = prompt
         if asks_for_notes(body["messages"]):
             self.summaries += 1
