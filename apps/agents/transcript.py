@@ -5,7 +5,7 @@ from functools import cached_property
 
 from apps.agents.models import Entry, Keep, Run
 from apps.core import compiled
-from apps.llm.messages import MESSAGE, AssistantMessage, Image, Message, ToolResult
+from apps.llm.messages import MESSAGE, AssistantMessage, Image, Message, Reasoning, ToolCall, ToolResult
 
 # Encrypted reasoning is base64 of what a token takes several bytes of, and providers count only some of it.
 ENCRYPTED_SHARE = 3
@@ -24,8 +24,9 @@ class Item:
     @cached_property
     def uncounted(self) -> int:
         """The bytes of signatures and encrypted reasoning that `size` leaves out."""
-        message = self.message
-        signed = (*message.reasoning, *message.calls) if isinstance(message, AssistantMessage) else ()
+        if not isinstance(self.message, AssistantMessage):
+            return 0
+        signed: list[Reasoning | ToolCall] = [*self.message.reasoning, *self.message.calls]
         encrypted = sum(len(part.signature or "") for part in signed)
         return encrypted - encrypted // ENCRYPTED_SHARE
 
