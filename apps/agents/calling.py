@@ -27,6 +27,7 @@ from apps.sandbox import toolchains
 from apps.sandbox.egress import cards
 from apps.sandbox.files import PAGE_LIMIT, FileProblem
 from apps.sandbox.interface import OUTPUT_LIMIT, BackgroundProblem
+from apps.sandbox.judging import denials
 from apps.sandbox.kinds import changed_lines
 from apps.timeline.record import record
 from apps.timeline.vocabulary import Actor
@@ -177,7 +178,9 @@ class Call:
         )
         lifecycle.await_decision(self.lease, action)
         if action.status == Action.Status.DENIED:
-            raise ToolError(f"{action.denial}\n{tool.after_denial}")
+            hands_in = any(one.name == denials.HAND_IN for one in self.bench.role.tools)
+            denial = action.denial if hands_in else action.denial.removesuffix(denials.INSTEAD)
+            raise ToolError(f"{denial}\n{tool.after_denial}")
         if action.status == Action.Status.VOIDED:
             raise ToolError(f"This was withdrawn before it ran: {action.reason}.")
         return action

@@ -1,3 +1,4 @@
+import json
 import secrets
 
 import pytest
@@ -7,7 +8,7 @@ from apps.core.refusals import Forbidden
 from apps.delivery import reviews, tasks
 from apps.delivery.models import Finding
 from tests.support import repos
-from tests.support.model import Reply, call
+from tests.support.model import Reply, call, together
 from tests.support.shop import APPROVE, DONE, HONEST, QUICK, objection, terminal, write
 
 
@@ -35,6 +36,14 @@ def test_qa_cannot_write_and_its_copy_is_thrown_away(start, scripts, store):
     assert "There is no tool" in seen.results[0] and "[Exit 0]" in seen.results[1]
     work.deliver()
     assert "BY_" not in repos.git(store, "ls-tree", "-r", "main")
+
+
+def test_qa_is_told_of_no_tool_that_it_lacks(start, scripts):
+    mistakes = together(terminal("git push"), call("read_file", path="missing"), call("read_file", path="store"))
+    start([terminal("git push"), *QUICK], [mistakes, APPROVE])
+    dev, qa = scripts.seen("dev")[-1], scripts.seen("qa")[-1]
+    assert "Call report_done" in dev.results[0] and "do not push" in qa.results[0]
+    assert not [name for name in {*dev.tools} - {*qa.tools} if name in json.dumps(qa.body)]
 
 
 def test_qa_suspends_for_a_decision_like_any_role(start):

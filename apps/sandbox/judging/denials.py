@@ -25,6 +25,8 @@ DENIED = {
     "Agents do not use the git host's tools": HOST_CLIS,
     "Agents do not publish or deploy": RELEASING,
 }
+HAND_IN = "report_done"
+INSTEAD = f" Call {HAND_IN} when the work is finished: Brabo then tests it, commits it and opens the pull request."
 
 
 def reason(commands: Iterable[Command]) -> str | None:
@@ -32,8 +34,5 @@ def reason(commands: Iterable[Command]) -> str | None:
         name = program(command.words)
         for why, patterns in DENIED.items():
             if any(pattern.startswith(name) and command.caught_by(pattern) for pattern in patterns):
-                return (
-                    f"{why}, so {command.label} is denied. Call report_done when the work is finished: "
-                    "Brabo then tests it, commits it and opens the pull request."
-                )
+                return f"{why}, so {command.label} is denied.{INSTEAD}"
     return None
