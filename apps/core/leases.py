@@ -3,8 +3,10 @@
 import logging
 import threading
 from collections.abc import Callable, Iterator
+from concurrent import futures
 from contextlib import contextmanager
 from datetime import timedelta
+from typing import TypeVar
 
 from django.db import InterfaceError, OperationalError, connection, transaction
 from django.db.models import F
@@ -18,6 +20,7 @@ from apps.core.models import LEASE, Job, JobQuerySet
 from apps.core.text import storable
 
 log = logging.getLogger(__name__)
+T = TypeVar("T")
 TRY_AGAIN_SECONDS = 30
 
 
@@ -128,6 +131,15 @@ class Lease:
         if topic not in self.job.topics:
             self.job.topics.append(topic)
             self._held.update(topics=self.job.topics)
+
+    def result_of(self, future: futures.Future[T]) -> T:
+        """Waits for it with no database connection held, and gives up on it if the lease is lost."""
+        locks.release_connection()
+        while not futures.wait([future], 0.25).done:
+            if self.lost.is_set():
+                future.cancel()
+                raise LeaseLost
+        return future.result()
 
     def work(self) -> None:
         """Does the job until it ends, waits or fails, and gives the lease back."""

@@ -12,7 +12,6 @@ from django.utils import timezone
 from apps.core import schedule
 from apps.core.failures import Failure
 from apps.core.leases import Lease, Wait
-from apps.core.locks import release_connection
 from apps.llm import connections
 from apps.llm.models import Call, Model, Provider
 from apps.llm.wire import listing
@@ -89,10 +88,7 @@ def providers_in_use() -> QuerySet[Provider]:
     return Provider.objects.connected().filter(offered__assignments__isnull=False).distinct().order_by("pk")
 
 
-def _refresh(provider: Provider, seconds: float) -> list[str]:
-    key = provider.key
-    release_connection()
-    listed = listing.fetch(provider, key, seconds)
+def _take(provider: Provider, listed: list[Model]) -> list[str]:
     keep(provider, listed)
     return unlisted(provider, listed)
 
@@ -105,7 +101,7 @@ def refresh_at_start() -> list[str]:
         if is_fresh and not provider.offered.filter(listed=False).exclude(assignments=None).exists():
             continue
         try:
-            warnings += _refresh(provider, max(deadline - time.monotonic(), 0))
+            warnings += _take(provider, listing.fetch(provider, provider.key, max(deadline - time.monotonic(), 0)))
         except Outage:
             schedule.start(JOB, provider.pk, None)
         except Failure as failure:
@@ -118,7 +114,7 @@ def refresh_later(lease: Lease) -> None:
     if not (provider := providers_in_use().filter(pk=lease.subject).first()):
         return
     try:
-        for warning in _refresh(provider, listing.SECONDS):
+        for warning in _take(provider, lease.result_of(listing.ask(provider, provider.key))):
             log.warning("%s", warning)
     except Outage:
         raise Wait("", seconds=RETRY_SECONDS) from None

@@ -6,16 +6,14 @@ forbid that.
 
 import asyncio
 import re
-from concurrent.futures import wait
 from contextlib import suppress
 
 from apps.core import loop
-from apps.core.leases import Lease, LeaseLost
-from apps.core.locks import release_connection
+from apps.core.leases import Lease
 from apps.llm import limits
 from apps.llm.messages import Request
 from apps.llm.models import Model, Provider
-from apps.llm.wire.exchange import IDLE_GLANCE_SECONDS, IMAGE_TOKENS, client, headers_for
+from apps.llm.wire.exchange import IMAGE_TOKENS, client, headers_for
 from apps.llm.wire.faults import ContextFull
 
 LOAD_SECONDS = 600
@@ -40,13 +38,7 @@ def measure(lease: Lease, model: Model) -> None:
     """
     if not _runs_locally(model):
         return
-    future = loop.submit(_loaded(model, model.provider.key))
-    release_connection()
-    while not wait([future], IDLE_GLANCE_SECONDS).done:
-        if lease.lost.is_set():
-            future.cancel()
-            raise LeaseLost
-    if (loaded := future.result()) is None:
+    if (loaded := lease.result_of(loop.submit(_loaded(model, model.provider.key)))) is None:
         return
     typed = model.context_tokens if "context_tokens" in model.edited else None
     size = loaded or typed or OLD_DEFAULT

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from concurrent.futures import Future
 from contextlib import suppress
 from decimal import Decimal, InvalidOperation
 from typing import Any
@@ -35,7 +36,16 @@ _NOT_FOR_CHAT = re.compile(NOT_FOR_CHAT, re.IGNORECASE)
 
 def fetch(provider: Provider, key: str, seconds: float = SECONDS) -> list[Model]:
     """The provider's chat models as unsaved rows, or a `Failure`."""
-    entries = loop.submit(_get(provider, key, seconds)).result()
+    return ask(provider, key, seconds).result()
+
+
+def ask(provider: Provider, key: str, seconds: float = SECONDS) -> Future[list[Model]]:
+    """Starts what `fetch` waits for."""
+    return loop.submit(_models(provider, key, seconds))
+
+
+async def _models(provider: Provider, key: str, seconds: float) -> list[Model]:
+    entries = await _get(provider, key, seconds)
     found = (_model(provider, entry) for entry in entries if _is_chat_model(entry))
     return list({model.name: model for model in found}.values())
 
