@@ -1,11 +1,18 @@
-"""Making outside text fit for PostgreSQL and for a bounded space."""
+"""Reading outside text, and making it fit for PostgreSQL and for a bounded space."""
 
 import re
 from typing import Any
 
+import webencodings
+
 from apps.core.refusals import Refusal
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+
+
+def decoded(data: bytes) -> str:
+    """The text of a file: UTF-8, or UTF-16 if its BOM says so. The BOM is dropped, and a bad byte becomes U+FFFD."""
+    return str(webencodings.decode(data, "utf-8")[0])
 
 
 def storable(text: str) -> str:
