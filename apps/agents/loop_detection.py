@@ -10,7 +10,7 @@ from apps.llm.messages import AssistantMessage, Message, ToolCall, ToolResult, U
 
 WINDOW = 120
 """The latest messages, which are all that is looked at."""
-SAME_ERRORS, LONGEST_CYCLE, IDLE_REPLIES = 3, 5, 3
+SAME_ERRORS, LONGEST_CYCLE, IDLE_REPLIES = 3, 20, 3
 MOST_LOOKS = 10
 """Calls in a row that find nothing new about a running process, and do not pause."""
 MOST_WAITS = 30
@@ -126,7 +126,7 @@ def _loop(messages: list[Message], tree_is_new: TreeIsNew) -> str | None:
             borne = MOST_WAITS - length
         else:
             borne = max(min(3 * length, 6), MOST_LOOKS - length if waits or pauses else 0)
-        if _repeats(steps, length, borne):
+        if _repeats(steps, length, max(borne, length)):
             return WAITING if waits else REPEATING
     return None
 

@@ -7,7 +7,7 @@ import pytest
 from apps.agents import loop_detection
 from apps.core.failures import ModelFailure
 from apps.llm.messages import AssistantMessage, ToolCall, ToolResult, UserMessage
-from tests.support.model import Reply, call
+from tests.support.model import Reply, call, together
 from tests.support.shop import terminal
 
 BLOCK = call("report_blocked", reason="That is all.")
@@ -110,3 +110,19 @@ def test_waiting_for_a_real_process_is_no_loop_but_repeating_a_call_beside_it_is
 )
 def test_replies_that_never_come_to_a_call_block_with_their_cause(start, scripts, reply, why):
     assert why in start([reply]).failure[1] and len(scripts.seen("dev")) == 4
+
+
+@pytest.mark.parametrize("length", [6, 9, 20])
+def test_a_long_cycle_is_stopped_once_it_has_come_twice(length):
+    assert stopped_after([f"cat {n}" for n in range(length)]) == 2 * length + 1
+
+
+def test_the_same_reply_of_many_calls_is_a_loop(start, scripts):
+    work = start([*[together(*(terminal(f"echo {n}") for n in range(7)))] * 6, BLOCK])
+    assert "loop" in work.failure[1] and len(scripts.seen("dev")) == 4
+
+
+def test_the_same_many_checks_after_each_edit_are_no_loop(start):
+    checks = [terminal("echo x >> notes"), *(terminal(f"echo {n}") for n in range(6))]
+    work = start([*[together(*checks)] * 4, BLOCK])
+    assert "That is all." in work.failure[1] and not work.events("agent_nudged")
