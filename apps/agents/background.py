@@ -7,7 +7,11 @@ from apps.llm.messages import ToolResult
 from apps.sandbox.interface import CommandResult
 
 LEFT_RUNNING = "[Left running in the background, until you wait for a person or finish]"
-ENDED = "The processes that you had left in the background have ended. Start again any that you still need."
+ENDED = (
+    "The processes that you had left in the background have ended. They do whenever you wait for a person, also for "
+    "the approval of a call. Start again any that you still need. If your commands need approval, start a server and "
+    "use it in one command."
+)
 _STATE = re.compile(r"\[Background command (\d+) (is running|has ended)[^\n]*\]\Z")
 _LEFT = re.compile(re.escape(LEFT_RUNNING) + r"\n\[")
 

@@ -19,6 +19,7 @@ FIRST_OUTPUT_SECONDS = 1
 WAIT_SECONDS = 30
 MOST_CONTEXT_LINES = 50
 MOST_EDITS = 100
+AFTER_TIME_OUT = "If it needs longer, raise timeout_seconds. If it is a server, set background."
 
 
 def _without_nul(text: str) -> str:
@@ -64,10 +65,7 @@ class Terminal(CheckoutTool):
             done = bench.sandbox().background().start(number, self.command, FIRST_OUTPUT_SECONDS)
             return _output(bench, done, background.state(number, done))
         done = bench.sandbox().run(self.command, seconds=self.seconds, for_agent=True)
-        ending = f"Ended at its time limit of {self.seconds} s" if done.exit_code is None else f"Exit {done.exit_code}"
-        advice = []
-        if done.exit_code is None:
-            advice.append("If it needs longer, raise timeout_seconds. If it is a server, set background.")
+        ending, advice = AFTER_TIME_OUT if done.exit_code is None else f"Exit {done.exit_code}", []
         if done.exit_code == NOT_FOUND:
             mistaken = (tool.name for tool in bench.role.tools if f" {tool.name}: command not found" in done.output)
             advice += [f"{name} is one of your tools, and no command. Call it as a tool." for name in mistaken]

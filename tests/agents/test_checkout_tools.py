@@ -61,9 +61,24 @@ def test_after_a_wait_the_agent_is_told_that_its_command_is_gone_and_no_id_comes
     assert gone.startswith("There is no background command 1.")
 
 
-def test_a_background_command_asks_as_any_other(start):
-    work = start([behind("sleep 600"), BLOCK], autonomy="supervised")
+def test_a_background_command_asks_as_any_other_and_the_agent_learns_why_the_next_card_ends_it(start):
+    work = start([behind("sleep 600"), terminal("true"), BLOCK], autonomy="supervised")
     assert work.card("terminal").sentence == "Run sleep 600 in the background"
+    work.approve("terminal")
+    work.approve("terminal")
+    assert "approval of a call" in stored()[1].text and "in one command" in stored()[1].text
+
+
+def test_a_time_out_is_told_once_and_leaves_the_server(start):
+    late = terminal("echo so far; sleep 600", timeout_seconds=1)
+    start([together(behind("sleep 600"), late, call("read_command", id=1, wait_seconds=0)), BLOCK])
+    _, ended, server = (result.text for result in stored()[:3])
+    assert ended.splitlines() == [
+        "so far",
+        "[The command timed out after 1 s. It was ended with all that it had started, and nothing else was.]",
+        "[If it needs longer, raise timeout_seconds. If it is a server, set background.]",
+    ]
+    assert server.endswith("[Background command 1 is running]")
 
 
 def test_several_edits_are_one_card_and_read_as_a_diff_in_the_thread(start, client, owner):
