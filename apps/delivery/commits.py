@@ -2,7 +2,8 @@
 
 import re
 import textwrap
-from functools import partial
+
+from markdown_it import MarkdownIt
 
 from apps.core.leases import Lease
 from apps.core.refusals import Refusal
@@ -15,6 +16,9 @@ DEFAULT_TEMPLATE = "{title}\n\n{summary}"
 PLACEHOLDER = re.compile(r"\{(\w+)\}")
 PLACEHOLDERS = ("title", "summary", "task", "agent", "module")
 TEMPLATE_LIMIT = 2_000
+BODY_WIDTH = 72
+_MARKDOWN = MarkdownIt("commonmark").enable("table")
+_BEFORE_TEXT = re.compile(r" *(?:(?:[-*+]|\d+[.)]) +)?")
 _SKIP = re.compile(r"\[((?:skip|no)[ _-](?:ci|actions)|(?:ci|actions)[ _-]skip)\]|^(skip-checks: *true)", re.I | re.M)
 _CLOSE = re.compile(
     r"\b((?:clos|fix|resolv|implement|reopen)\w*:?\s+(?:issues?\s+)?)(\S*[#!]\d+|GH-\d+|https?://\S+/\d+)", re.I
@@ -56,14 +60,25 @@ def message(task: Task, title: str = "", summary: str = "") -> str:
     A pull request closes an issue only if it goes to the default branch. A commit does on arriving there.
     """
     title = subject(task, title)
-    wrap = partial(textwrap.fill, width=72, break_long_words=False, break_on_hyphens=False)
-    summary = "\n".join(map(wrap, defused(summary).splitlines()))
+    summary = wrapped(defused(summary))
     # A batch's task may yet be dropped, and its commit would stay.
     if task.change.closes and not task.batch_id:
         summary = f"{summary}\n\nCloses #{task.change.closes}".strip()
     values = dict(zip(PLACEHOLDERS, (title, summary, task.pk, _author(task), task.module), strict=True))
     template = DeliverySettings.of(task.project_id).commit_template or DEFAULT_TEMPLATE
     return PLACEHOLDER.sub(lambda found: str(values[found[1]]), template).strip() or title
+
+
+def wrapped(markdown: str) -> str:
+    """With long lines of prose broken for a commit's body. Code, tables and headings would change their meaning."""
+    lines = markdown.splitlines()
+    blocks = _MARKDOWN.parse("\n".join(lines))
+    for at in (at for block in blocks if block.type == "paragraph_open" and block.map for at in range(*block.map)):
+        indent = " " * len(_BEFORE_TEXT.findall(lines[at])[0])
+        lines[at] = textwrap.fill(
+            lines[at], BODY_WIDTH, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
+        )
+    return "\n".join(lines)
 
 
 def _author(task: Task) -> str:

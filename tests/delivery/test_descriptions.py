@@ -1,4 +1,4 @@
-from apps.delivery import branches, reviews
+from apps.delivery import branches, commits, reviews
 from apps.delivery.checks import configuration
 from tests.delivery.test_gates import leak
 from tests.fixtures.delivery import Work
@@ -91,3 +91,10 @@ def test_qa_is_told_how_the_linters_fared(start, scripts, owner, adopted):
     brief = scripts.seen("qa")[0].text
     assert "The linter `true {files}` passed" in brief
     assert "old fault" in brief.partition("fails on the base too")[2]
+
+
+def test_a_commit_s_body_wraps_prose_and_leaves_code_and_tables_whole():
+    long, first, rest = ("word " * count + "end" for count in (16, 13, 2))
+    first = first.replace("end", "word")
+    whole = f"```\n{long}\n```\n\n    {long}\n\n| {long} |\n|---|\n| {long} |"
+    assert commits.wrapped(f"{whole}\n\n{long}\n\n- {long}") == f"{whole}\n\n{first}\n{rest}\n\n- {first}\n  {rest}"
