@@ -22,11 +22,21 @@ def show(card: Json, evidence: Json | None) -> None:
     tell()
     tell(f"Decision: {card['sentence']}", bold=True)
     tell(f"  {card['policy_reason']}", dim=True)
-    for name, value in card["payload"].items():
-        text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-        tell(f"  {name}:" + ("\n" if "\n" in text else " ") + text)
+    _show_fields(card["payload"], "  ")
     if evidence and card["kind"] in ("pr_open", "git_push", "git_merge"):
         _show_evidence(evidence)
+
+
+def _show_fields(fields: Json, indent: str) -> None:
+    """A list of records, such as edits, is shown field by field: as JSON, their lines of code would run together."""
+    for name, value in fields.items():
+        if value and isinstance(value, list) and all(isinstance(one, dict) for one in value):
+            for number, one in enumerate(value, 1):
+                tell(f"{indent}{name}, {number} of {len(value)}:")
+                _show_fields(one, f"{indent}  ")
+        else:
+            text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+            tell(f"{indent}{name}:" + ("\n" if "\n" in text else " ") + text)
 
 
 def _show_evidence(evidence: Json) -> None:

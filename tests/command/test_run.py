@@ -10,7 +10,7 @@ import psutil
 import psycopg
 import pytest
 
-from brabo.client import projects, terminal
+from brabo.client import cards, projects, terminal
 from brabo.home import Home
 from brabo.supervisor import presence
 from tests.support.instance import is_alive
@@ -82,6 +82,21 @@ def test_on_a_terminal_each_decision_is_asked_in_place(running, shared_model, re
     screen.read_until("Merged feature/task-")
     assert json.loads(screen.process.communicate()[0])["status"] == "merged" and screen.process.returncode == 0
     assert git(repo, "ls-tree", "--name-only", "main").split() == ["README.md", "note.txt"]
+
+
+def test_each_of_several_edits_is_shown_with_its_lines(capsys):
+    edits = [{"path": "a.py", "old_text": "x", "new_text": 'if x:\n    say("\x1b")'}, {"path": "b.py"}]
+    cards.show({"sentence": "Edit 2 files", "policy_reason": "It asks.", "payload": {"edits": edits}}, None)
+    assert capsys.readouterr().err.splitlines()[3:] == [
+        "  edits, 1 of 2:",
+        "    path: a.py",
+        "    old_text: x",
+        "    new_text:",
+        "  │ if x:",
+        '  │     say("\\x1b")',
+        "  edits, 2 of 2:",
+        "    path: b.py",
+    ]
 
 
 def test_runs_share_one_project_and_one_token_and_a_blocked_task_exits_1(running, shared_model, repo):
