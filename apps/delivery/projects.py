@@ -16,6 +16,7 @@ from apps.delivery import commits
 from apps.delivery.inspection import detection
 from apps.delivery.models import DeliverySettings
 from apps.projects.models import Project
+from apps.repos import authorship
 from apps.repos.mirror import Mirror
 from apps.sandbox.interface import MAX_SECONDS
 
@@ -25,7 +26,7 @@ RANGES = {"max_parallel": (1, 200), "max_steps": (1, 10_000), "test_seconds": (1
 
 
 def configure(user: User, project: Project, **changes: Any) -> DeliverySettings:
-    """Takes the fields of `DeliverySettings`."""
+    """Takes the fields of `DeliverySettings`, and the repository's `commit_email`."""
     access.require(user, project.workspace_id, Role.MAINTAINER)
     if changes.get("test_command") is not None:
         changes["test_command"] = typed(changes["test_command"], "test_command", limit=COMMAND_LIMIT)
@@ -37,6 +38,9 @@ def configure(user: User, project: Project, **changes: Any) -> DeliverySettings:
         if name in changes and not least <= changes[name] <= most:
             raise Refusal(f"Give a whole number from {least} to {most:,}.", name)
     with project_lock(project.pk):
+        if "commit_email" in changes:
+            project.repository.commit_email = authorship.checked(changes.pop("commit_email"))
+            project.repository.save(update_fields=["commit_email"])
         return store(project.pk, **changes)
 
 

@@ -15,7 +15,7 @@ from apps.core.locks import project_lock
 from apps.delivery import branching, instructions, integration, kinds, merge_queue, projects, transitions
 from apps.delivery.batches import branch
 from apps.delivery.events import Published
-from apps.delivery.hosting import describing, patience
+from apps.delivery.hosting import describing, patience, readdressing
 from apps.delivery.inspection import sensitive
 from apps.delivery.models import Change, DeliverySettings, MergeEntry, Round, Task
 from apps.repos import diffs, publishing
@@ -45,6 +45,8 @@ def _approved(task: Task, lease: Lease, proposal: Proposal) -> Action:
 def publish(task: Task, lease: Lease) -> None:
     round = task.change.latest_round
     assert round
+    if readdressing.opened_new_round(task, round, lease):
+        return
     action = _approved(task, lease, _publishing(task, round))
     if not action.started_at and _target_was_rewritten(task, action, lease):
         return

@@ -40,6 +40,9 @@ class SettingsSerializer(serializers.Serializer[Any]):
         required=False, allow_blank=True, help_text="The branch that pull requests go to. Blank: the default branch."
     )
     commit_template = serializers.CharField(required=False, allow_blank=True)
+    commit_email = serializers.CharField(
+        required=False, allow_blank=True, help_text="Blank: the connected account's no-reply address."
+    )
 
 
 class HostField(serializers.ChoiceField):
@@ -66,6 +69,7 @@ class ProjectSerializer(serializers.ModelSerializer[Project]):
     max_steps = serializers.IntegerField(source="delivery.max_steps")
     target = serializers.CharField(source="delivery.target")
     commit_template = serializers.CharField(source="delivery.commit_template")
+    commit_email = serializers.CharField(source="repository.commit_email")
     host = serializers.CharField(source="repository.connection.kind", allow_null=True)
     web_url = serializers.CharField(source="repository.web_url")
 
@@ -73,7 +77,7 @@ class ProjectSerializer(serializers.ModelSerializer[Project]):
         model = Project
         fields = (
             *("id", "name", "repository", "host", "web_url", "default_branch", "target", "autonomy"),
-            *("test_command", "test_seconds", "max_parallel", "max_steps", "commit_template"),
+            *("test_command", "test_seconds", "max_parallel", "max_steps", "commit_template", "commit_email"),
         )
 
 

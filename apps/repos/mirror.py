@@ -21,7 +21,7 @@ from filelock import FileLock
 from apps.core.failures import InfraFailure
 from apps.core.locks import release_connection
 from apps.core.text import storable
-from apps.repos import names
+from apps.repos import authorship, names
 from apps.repos.models import Bundle, Repository
 from apps.repos.process import Output, git
 from apps.repos.source import Source
@@ -171,7 +171,7 @@ class Mirror:
         return self._ask("rev-parse", "--quiet", "--verify", f"{commit}^").text or EMPTY_TREE
 
     def commit(self, tree: str, parents: Sequence[str], *, author: str, message: str) -> str:
-        identity = {"NAME": f"{author}[bot]", "EMAIL": f"{author}@brabo.invalid"}
+        identity = {"NAME": f"{author}[bot]", "EMAIL": authorship.address(self.project_id, author)}
         return self._store(tree, parents, identity, message)
 
     def keep(self, tree: str, parents: Sequence[str], checkout_id: int | None = None) -> None:

@@ -23,6 +23,7 @@ class Connection(models.Model):
     kind = models.CharField(max_length=10, choices=Kind)
     url = models.TextField(help_text="The host's front page, with no last slash.")
     login = models.CharField(max_length=255)
+    no_reply_email = models.TextField(blank=True, default="", help_text="The account's. Blank: not asked for yet.")
     credential = models.OneToOneField(Credential, models.RESTRICT, related_name="+")
 
     class Meta:
@@ -45,6 +46,7 @@ class Repository(models.Model):
     connection = models.ForeignKey(Connection, models.PROTECT, null=True, blank=True, related_name="repositories")
     path = models.TextField(blank=True, default="", help_text="On the connection's host, such as owner/name.")
     web_url = models.TextField(blank=True, default="")
+    commit_email = models.TextField(blank=True, default="", help_text="Blank: the account's no-reply address.")
     fetched = models.CharField(max_length=64, default="", editable=False, help_text="A digest of its last known refs.")
 
     class Meta:

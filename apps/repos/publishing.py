@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from apps.repos import names
+from apps.repos import authorship, names
 from apps.repos.local import LocalRepository, files_in_the_way
 from apps.repos.mirror import EMPTY_TREE, Mirror
 from apps.repos.process import GitFailure, cause
@@ -122,5 +122,7 @@ def _send(mirror: Mirror, ref: str, commit: str, *, only_from: str | None = None
     try:
         mirror.source.reach(mirror.path, "push", ["--quiet", *lease], [f"{commit}:{ref}"])
     except GitFailure as failure:
+        if authorship.is_refusal(failure.cause):
+            return GitFailure(f"push to {mirror.source.location}", f"{failure.cause.rstrip('.')}. {authorship.CURE}")
         return failure
     return None

@@ -35,16 +35,25 @@ class GeneralForm(forms.Form):
         help_text=f"It can hold {', '.join(f'{{{name}}}' for name in commits.PLACEHOLDERS)}.",
         widget=forms.Textarea({"class": "mono", "rows": 3, "placeholder": commits.DEFAULT_TEMPLATE}),
     )
+    commit_email = forms.CharField(
+        required=False,
+        label="Commit e-mail address",
+        help_text="For a host whose push rules demand one. Empty is the connected account's no-reply address, if any.",
+        widget=forms.TextInput({"class": "mono", "inputmode": "email", "autocapitalize": "off", "spellcheck": "false"}),
+    )
 
     def __init__(self, project: Project, data: QueryDict | None) -> None:
         delivery = DeliverySettings.of(project.pk)
         initial = {
             **forms.model_to_dict(delivery),
             "name": project.name,
+            "commit_email": project.repository.commit_email,
             "no_tests": delivery.test_command == "",
         }
         super().__init__(data, initial=initial)
         self.fields["target"].widget.attrs["placeholder"] = project.repository.default_branch
+        if connection := project.repository.connection:
+            self.fields["commit_email"].widget.attrs["placeholder"] = connection.no_reply_email
 
     def clean(self) -> dict[str, Any]:
         """Leaves the settings as `adoption.configure` takes them."""

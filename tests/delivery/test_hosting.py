@@ -2,16 +2,20 @@
 
 import re
 import secrets
+from datetime import timedelta
 
 import pytest
+from django.db.models import F
 
 from apps.core.refusals import Refusal
 from apps.delivery import commits, projects, tasks
 from apps.delivery.hosting.describing import WITHHELD, inert
+from apps.delivery.models import Change
 from apps.repos.hosts import posts
 from tests.fixtures.delivery import Work
 from tests.support import shop
 from tests.support.model import call
+from tests.support.repos import git
 from tests.support.shop import DONE, HONEST, QUICK, write
 from tests.support.waiting import drain, skip_timers
 
@@ -116,6 +120,46 @@ def test_failed_checks_go_back_once_for_a_commit_when_all_have_finished(opened, 
     poll()
     poll()
     assert len(scripts.seen("dev")) == 4 and "**lint**" in scripts.seen("dev")[3].text and work.card("git_merge")
+
+
+def test_a_check_that_stays_pending_hides_no_failure_and_its_own_is_news(opened, host, path, scripts):
+    work = opened()
+    head = work.round.commit
+    host.set_check(path, head, "lint", "failure")
+    host.set_check(path, head, "build", "pending")
+    poll()
+    Change.objects.update(checks_failed_at=F("checks_failed_at") - timedelta(minutes=5))
+    poll()
+    poll()
+    assert len(scripts.seen("dev")) == 4 and "**lint**" in scripts.seen("dev")[3].text
+    host.set_check(path, head, "build", "failure")
+    poll()
+    poll()
+    [told] = [seen.messages[-1]["content"] for seen in scripts.seen("dev")[4:]]
+    assert "**build**" in told and "**lint**" not in told
+
+
+def test_a_commit_that_a_push_rule_refused_is_made_again_with_the_new_address(start, owner, adopted, host, path):
+    rule = host.folder(path) / "hooks/pre-receive"
+    rule.parent.mkdir(exist_ok=True)
+    rule.write_text(
+        "#!/bin/sh\nread old new ref\nemail=$(git log -1 --format=%ce $new)\n"
+        """[ $email = bot@acme.test ] || { echo "Committer's email '$email' does not follow the pattern"; exit 1; }\n"""
+    )
+    rule.chmod(0o755)
+    work = start(QUICK)
+    work.approve("pr_open")
+    refused = work.round.commit
+    assert "Commit e-mail address" in work.failure[1]
+
+    projects.configure(owner, adopted, commit_email="bot@acme.test")
+    work.do(tasks.retry)
+    work.approve("pr_open")
+
+    [pull] = host.pulls(path)
+    assert pull["head"] == work.round.commit != refused
+    shown = git(host.folder(path), "log", "-1", "--format=%an %ae %ce %s", pull["head"])
+    assert shown == f"dev[bot] bot@acme.test bot@acme.test {shop.TITLE}"
 
 
 def test_a_merge_waits_for_required_reviews_and_lets_others_pass(opened, host, path):

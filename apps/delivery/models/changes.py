@@ -30,6 +30,8 @@ class Change(models.Model):
     described = models.BigIntegerField(null=True, help_text="The id of the round that the host's page tells of.")
     checks = models.JSONField(default=list, help_text="The host's checks on the published commit, as last seen.")
     checks_sent_back = models.CharField(max_length=64, blank=True, help_text="The commit whose failure the agent had.")
+    failures_sent_back = models.JSONField(null=True, help_text="The names of those checks. Null: all that failed.")
+    checks_failed_at = models.DateTimeField(null=True, help_text="When the first of these checks was seen to fail.")
     closed = models.BooleanField(default=False, help_text="The host's pull request was closed without a merge.")
     opened_at = models.DateTimeField(null=True)
     red_target = models.BooleanField(default=False, help_text="The merge queue found the target's own tests red.")

@@ -13,7 +13,7 @@ from apps.repos.hosts.gitea import Gitea
 from apps.repos.hosts.github import GitHub
 from apps.repos.hosts.gitlab import GitLab
 from apps.repos.hosts.http import Rejected
-from apps.repos.hosts.interface import Account, Host, HostBusy, HostFailure, RemoteRepository, Server
+from apps.repos.hosts.interface import Host, HostBusy, HostFailure, RemoteRepository, Server
 from apps.repos.hosts.links import base_url, issue_number
 from apps.repos.models import Connection, Repository
 
@@ -27,11 +27,11 @@ def connect(user: User, workspace_id: int, kind: str, url: str, token: str) -> C
     access.require(user, workspace_id, Role.OWNER)
     kind = _read_kind(kind)
     url, token = links.host_url(kind, url), _read_token(token)
-    login = _test(kind, url, token).login
+    login, email = _test(kind, url, token)
     with locked(f"connections:{workspace_id}"):
         identity = {"workspace_id": workspace_id, "kind": kind, "url": url, "login": login}
         connection = Connection.objects.filter(**identity).first() or Connection(**identity)
-        earlier = connection.credential_id
+        earlier, connection.no_reply_email = connection.credential_id, email
         connection.credential = Credential.store(workspace_id, str(connection)[:200], token)
         connection.save()
         Credential.objects.filter(pk=earlier).delete()
@@ -78,11 +78,14 @@ def _read_token(text: str) -> str:
     return token
 
 
-def _test(kind: str, url: str, token: str) -> Account:
+def _test(kind: str, url: str, token: str) -> tuple[str, str]:
+    """The account's login and its no-reply address."""
     title = Connection.Kind(kind).label
     elsewhere = Refusal(f"No {title} answers at {url}. Type the address of its front page, or choose its kind.", "url")
     try:
-        account = SERVERS[kind](url, token).account()
+        host = SERVERS[kind](url, token)
+        account = host.account()
+        email = "" if account.missing else host.no_reply_email()
     except Rejected as error:
         if error.status == 401:
             cure = f"It is wrong, expired or revoked ({error.said}). Copy it again, or create a new one."
@@ -97,4 +100,4 @@ def _test(kind: str, url: str, token: str) -> Account:
     if account.missing:
         lacks = "; ".join(account.missing)
         raise Refusal(f"The token lacks these permissions: {lacks}. Create one that has them, and paste it.", "token")
-    return account
+    return account.login, email

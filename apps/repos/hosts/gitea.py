@@ -1,9 +1,11 @@
 """Gitea and Forgejo."""
 
 from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from itertools import islice
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 from apps.repos.hosts import posts
 from apps.repos.hosts.base import SEARCH_RESULTS, Adapter, segment
@@ -14,6 +16,7 @@ from apps.repos.hosts.interface import (
     Behind,
     BranchRules,
     Check,
+    HostFailure,
     Issue,
     Method,
     NotYet,
@@ -58,6 +61,13 @@ class Gitea:
         login = self.api.get("/user")["login"]
         organisations = [] if self._lacks_scope("GET", "/user/orgs") else self.api.each("/user/orgs")
         return Account(login, (login, *(one["username"] for one in organisations)), missing)
+
+    def no_reply_email(self) -> str:
+        """Gitea shows it only to a visitor who is not signed in. Where it admits none, its default is assumed."""
+        login = self.api.get("/user")["login"]
+        with suppress(HostFailure):
+            return str(replace(self.api, token="").get(f"/users/{segment(login)}")["email"])
+        return f"{login.lower()}@noreply.{urlsplit(self.url).hostname}"
 
     def search(self, query: str) -> list[RemoteRepository]:
         user = self.api.get("/user")["id"]

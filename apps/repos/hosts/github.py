@@ -2,7 +2,7 @@
 
 from functools import cache
 from itertools import islice
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 from apps.repos.hosts import github_checks, github_rules, posts
 from apps.repos.hosts.base import SEARCH_RESULTS, Adapter, segment
@@ -23,6 +23,7 @@ from apps.repos.hosts.interface import (
 )
 
 SEARCHED = 1000
+_HEADERS = (("Accept", "application/vnd.github+json"), ("X-GitHub-Api-Version", "2022-11-28"))
 _METHODS: dict[str, Method] = {
     "allow_merge_commit": "merge",
     "allow_squash_merge": "squash",
@@ -39,7 +40,8 @@ _WAITS = {
 class GitHub:
     def __init__(self, url: str, token: str) -> None:
         hosted = url == "https://github.com" or url.endswith(".ghe.com")
-        self.url, self.api = url, Api("GitHub", url.replace("://", "://api.") if hosted else f"{url}/api/v3", token)
+        root = url.replace("://", "://api.") if hosted else f"{url}/api/v3"
+        self.url, self.api = url, Api("GitHub", root, token, headers=_HEADERS)
 
     def account(self) -> Account:
         login = self.api.get("/user")["login"]
@@ -49,6 +51,10 @@ class GitHub:
             return Account(login, (login,), ("repo",))
         organisations = self.api.maybe("/user/orgs", absent=(403,), per_page=100) or []
         return Account(login, (login, *(one["login"] for one in organisations)), ())
+
+    def no_reply_email(self) -> str:
+        user, site = self.api.get("/user"), "ghe.com" if self.url.endswith(".ghe.com") else urlsplit(self.url).hostname
+        return f"{user['id']}+{user['login']}@users.noreply.{site}"
 
     def search(self, query: str) -> list[RemoteRepository]:
         """GitHub's search covers everyone's repositories and lags, so the token's own list is read instead."""

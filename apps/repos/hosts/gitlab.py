@@ -3,6 +3,7 @@
 from fnmatch import fnmatchcase
 from functools import cache
 from itertools import islice
+from urllib.parse import urlsplit
 
 from apps.repos.hosts import gitlab_checks, gitlab_notes, posts
 from apps.repos.hosts.base import SEARCH_RESULTS, Adapter, segment
@@ -46,6 +47,14 @@ class GitLab:
         login = self.api.get("/user")["username"]
         groups = self.api.each("/groups", min_access_level=DEVELOPER)
         return Account(login, (login, *(group["full_path"] for group in groups)), ())
+
+    def no_reply_email(self) -> str:
+        """An administrator can choose another domain, which shows only if the account commits with such an address."""
+        user = self.api.get("/user")
+        name, chosen = f"{user['id']}-{user['username']}@", user.get("commit_email") or ""
+        if chosen.startswith(name) or "@noreply." in chosen:
+            return chosen
+        return f"{name}users.noreply.{urlsplit(self.url).hostname}"
 
     def search(self, query: str) -> list[RemoteRepository]:
         wanted = {"search": query.strip(), "search_namespaces": "true"} if query.strip() else {}

@@ -52,6 +52,7 @@ class Api:
     token: str = field(repr=False)
     page: tuple[str, int] = ("per_page", 100)
     seconds: float = SECONDS
+    headers: tuple[tuple[str, str], ...] = ()
 
     def get(self, path: str, **query: str | int) -> Json:
         return self._json(self.ask("GET", path, query))
@@ -129,7 +130,7 @@ class Api:
     ) -> Answer:
         release_connection()
         deadline, data = time.monotonic() + self.seconds, bytearray()
-        headers = headers | {"Authorization": f"Bearer {self.token}"}
+        headers = dict(self.headers) | headers | ({"Authorization": f"Bearer {self.token}"} if self.token else {})
         try:
             with _client().stream(
                 method, url, headers=headers, json=body, timeout=self.seconds, follow_redirects=tail
@@ -160,7 +161,7 @@ class Api:
             ) from None
 
     def _text(self, text: str) -> str:
-        return storable(text).replace(self.token, "[token]")
+        return storable(text).replace(self.token, "[token]") if self.token else storable(text)
 
     def _failure(self, answer: Answer, request: str) -> HostFailure | HostBusy:
         status, headers = answer.status, answer.headers

@@ -112,6 +112,9 @@ class Server(Protocol):
 
     def account(self) -> Account: ...
 
+    def no_reply_email(self) -> str:
+        """The address by which the host knows the account's commits, and which gives away no mailbox."""
+
     def search(self, query: str) -> list[RemoteRepository]:
         """Repositories that the token can push to, most recently active first, up to 50.
 

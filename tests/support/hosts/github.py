@@ -24,6 +24,7 @@ class FakeGitHub(Fake):
         super().__init__(home, prefix)
 
     def inspect(self, request, reply):
+        assert request.headers["X-GitHub-Api-Version"] == "2022-11-28", "Without it, GitHub chooses the version."
         if self.described:
             name = f"{request.method} {request.template}"
             description.check(self.described, name, request.query, request.body, reply.status, reply.body)
@@ -56,7 +57,8 @@ class FakeGitHub(Fake):
 
     @route("GET", "/user")
     def user(self, request):
-        return Reply(200, _user("bot"), {} if request.scopes is None else {"X-OAuth-Scopes": ", ".join(request.scopes)})
+        scopes = {} if request.scopes is None else {"X-OAuth-Scopes": ", ".join(request.scopes)}
+        return Reply(200, _user("bot") | {"id": 41}, scopes)
 
     @route("GET", "/user/orgs")
     def organisations(self, request):
