@@ -24,6 +24,8 @@ class Change(models.Model):
     base = models.CharField(max_length=64, blank=True, help_text="The target's commit that the diff starts from.")
     parents = models.JSONField(default=list, help_text="Of the next commit. Never a commit that a gate rejected.")
     published = models.CharField(max_length=64, blank=True, help_text="The branch's head in the repository.")
+    merged_in = models.JSONField(default=list, help_text="Each merge of others' commits into the work.")
+    fetched = models.CharField(max_length=64, blank=True, help_text="What a person took, and pushed nothing for.")
     number = models.PositiveIntegerField(null=True)
     url = models.TextField(blank=True, help_text="The pull request's page on its host.")
     closes = models.PositiveIntegerField(null=True, help_text="The host's issue that the task was started from.")
