@@ -8,13 +8,14 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
+from apps.accounts.models import Workspace
 from apps.core import compiled
 from apps.core.failures import Failure
 from apps.core.locks import release_connection, session_lock
 from apps.core.models import Job
-from apps.llm import budgets, prices
+from apps.llm import budgets, ledger, prices
 from apps.llm.budgets import Allowance
-from apps.llm.models import Call, Model
+from apps.llm.models import Call, Meter, Model
 from apps.llm.wire.exchange import Exchange
 from apps.llm.wire.reply import Usage
 from apps.timeline.models import Session
@@ -79,3 +80,27 @@ def settle_abandoned() -> None:
     for call in Call.objects.filter(~Exists(holder), ~recent_test, outcome=Outcome.RUNNING):
         call.outcome = Outcome.INTERRUPTED
         _settle(call, budgets.allowances(call))
+
+
+@transaction.atomic
+def change_time_zone(workspace: Workspace, zone: str) -> None:
+    """Counts the day and the month afresh, as they begin in that zone. What cards added to their limits goes along."""
+    workspace.refresh_from_db(fields=["time_zone"])
+    if zone == workspace.time_zone:
+        return
+    now, projects = timezone.now(), list(workspace.projects.order_by("pk"))
+
+    def periods() -> list[Allowance]:
+        return [*map(budgets.today, projects), budgets.this_month(workspace)]
+
+    before, workspace.time_zone = periods(), zone
+    workspace.save(update_fields=["time_zone"])
+    day = budgets.midnight(workspace, now)
+    spans = [*((project.pk, day) for project in projects), (None, day.replace(day=1))]
+    for old, new, (project_id, since) in zip(before, periods(), spans, strict=True):
+        # Locked before the sum is taken, so that a call which ends meanwhile counts once.
+        meter, _ = Meter.objects.select_for_update().get_or_create(key=new.key)
+        spent = ledger.spent(workspace_id=workspace.pk, project_id=project_id, since=since)
+        meter.used, meter.raised, meter.estimated = spent.charge, old.raised, spent.estimated or spent.unpriced
+        meter.save()
+        Meter.objects.filter(key=old.key).exclude(key=new.key).delete()

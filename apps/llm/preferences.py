@@ -12,7 +12,7 @@ from apps.accounts.models import Role, User, Workspace
 from apps.core import schedule
 from apps.core.locks import session_lock
 from apps.core.refusals import Conflict, Refusal
-from apps.llm import choice, connections, money
+from apps.llm import choice, connections, metering, money
 from apps.llm.choice import Choice
 from apps.llm.events import ModelChanged
 from apps.llm.models import SCRIPTED, Budget, Model, ModelQuerySet, Scope
@@ -160,8 +160,7 @@ def set_budget(user: User, workspace: Workspace, project: Project | None, typed:
                 setattr(budget, scope, None if amount is None else int(amount * money.DOLLAR))
         budget.save()
         if not project and "time_zone" in typed:
-            workspace.time_zone = _time_zone(typed["time_zone"])
-            workspace.save(update_fields=["time_zone"])
+            metering.change_time_zone(workspace, _time_zone(typed["time_zone"]))
         schedule.announce(choice.topic(workspace.pk))
 
 

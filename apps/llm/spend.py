@@ -1,5 +1,6 @@
 """The Spend page's figures and charts for a stretch of days, and its CSV export."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -103,13 +104,23 @@ class Report:
 
     @property
     def breakdowns(self) -> dict[str, list[Bar]]:
-        fields = {"project": "project__name", "agent": "agent", "model": "model"}
-        return {title: self._breakdown(field, f"No {title}") for title, field in fields.items()}
+        return {
+            "project": self._breakdown("project", {None: "No project", **self.project_names}),
+            "agent": self._breakdown("agent", {"": "No agent"}),
+            "model": self._breakdown("model", {"": "No model"}),
+        }
 
-    def _breakdown(self, field: str, blank: str) -> list[Bar]:
+    @cached_property
+    def project_names(self) -> dict[int, str]:
+        """By id. Projects of one name are told apart by their numbers."""
+        names = dict(self.workspace.projects.order_by("name", "pk").values_list("pk", "name"))
+        uses = Counter([*names.values(), "No project"])
+        return {pk: name if uses[name] == 1 else f"{name} (project {pk})" for pk, name in names.items()}
+
+    def _breakdown(self, field: str, labels: Mapping[Any, str]) -> list[Bar]:
         totals = ledger.grouped(self.calls, field)
         ranked = sorted(totals, key=lambda key: (self._size(totals[key]), totals[key].tokens), reverse=True)
-        shown = {key or blank: totals[key] for key in ranked[:MOST_ROWS]}
+        shown = {labels.get(key, key): totals[key] for key in ranked[:MOST_ROWS]}
         if rest := ranked[MOST_ROWS:]:
             shown[f"{len(rest)} more"] = sum((totals[key] for key in rest), Spent())
         return self._bars(shown)
@@ -120,9 +131,10 @@ class Report:
     def _rows(self) -> Iterator[list[object]]:
         """One a call."""
         zone = ZoneInfo(self.workspace.time_zone)
-        yield [*(name.removesuffix("__name").removesuffix("_id") for name in COLUMNS[:-1]), "cost_usd"]
-        for started, *cells, cost in self.calls.order_by("pk").values_list(*COLUMNS).iterator():
-            yield [started.astimezone(zone).isoformat(timespec="seconds"), *cells, money.plain(money.in_dollars(cost))]
+        yield [*(name.removesuffix("__name").removesuffix("_id") for name in COLUMNS[:-1]), "cost_usd", "project_id"]
+        for started, *cells, cost, project in self.calls.order_by("pk").values_list(*COLUMNS, "project").iterator():
+            moment = started.astimezone(zone).isoformat(timespec="seconds")
+            yield [moment, *cells, money.plain(money.in_dollars(cost)), project]
 
 
 @figure

@@ -11,7 +11,7 @@ from apps.core.locks import locked, session_lock
 from apps.llm import budgets, choice, prices
 from apps.llm.budgets import Allowance
 from apps.llm.kinds import Spend
-from apps.llm.models import Call, Hold, Meter, Model, Shared
+from apps.llm.models import Budget, Call, Hold, Meter, Model, Shared
 from apps.llm.money import DOLLAR, dollars
 from apps.projects.models import Agent
 from apps.timeline.models import Session
@@ -34,7 +34,7 @@ def admit(lease: Lease, hold: Hold, call: Call, session: Session, agent: Agent |
         if choice.topic(call.workspace_id) not in lease.job.topics:
             lease.watch(choice.topic(call.workspace_id))
             continue
-        _heed_denial(hold, spent)
+        _heed_denial(hold, spent, call)
         proposal = _proposal(spent, model)
         with lease.atomic(), locked(f"budget:{spent.key}"):
             if not budgets.with_readings([spent])[0].is_used_up:
@@ -74,16 +74,23 @@ def _proposal(spent: Allowance, model: Model) -> Spend:
     )
 
 
-def _heed_denial(hold: Hold, spent: Allowance) -> None:
+def _heed_denial(hold: Hold, spent: Allowance, call: Call) -> None:
     """A denial stops the runs that waited for it. The hold goes with it, so that Retry asks anew."""
     card = hold.card
     if card and card.status == Status.DENIED and card.subject == spent.key:
         hold.delete()
-        cure = "End the unattended work" if spent.scope == Shared.SHIFT else "Raise it in Settings → Budgets"
         raise PolicyFailure(
             f"The {spent.scope.label} of {dollars(spent.limit or 0)} is used up, and was not raised. "
-            f"{card.denial.rstrip('.')}. {cure}, or retry to be asked again."
+            f"{card.denial.rstrip('.')}. {_cure(spent, call)}, or retry to be asked again."
         )
+
+
+def _cure(spent: Allowance, call: Call) -> str:
+    """Names the place where the limit that applies is set."""
+    if spent.scope == Shared.SHIFT:
+        return "End the unattended work"
+    own = Budget.objects.filter(project=call.project_id or 0).values_list(spent.scope.value, flat=True).first()
+    return f"Raise it in {'Settings → Budgets' if own is None else 'the project’s Settings → Models and budgets'}"
 
 
 def _take_up(lease: Lease, hold: Hold) -> None:

@@ -11,9 +11,10 @@ from apps.actions.models import Action
 from apps.core import schedule
 from apps.core.leases import Lease, Wait
 from apps.core.models import Job
-from apps.llm import budgets, ledger, metering, preferences, prices, providers
+from apps.llm import budgets, ledger, metering, preferences, prices, providers, spend
 from apps.llm.models import Call, Meter, Model
 from apps.llm.wire.reply import Usage
+from apps.projects.models import Project
 from apps.timeline import sessions
 from tests.support.model import Reply, in_turn
 from tests.support.waiting import drain
@@ -190,3 +191,32 @@ def test_typed_prices_count_cache_writes_and_mark_cached_input_that_has_no_price
     providers.describe(owner, model := connect(), input_price="4", output_price="20")
     assert prices.cost_of(model, Usage(input=1000, cache_write=1000)) == prices.Cost(5000)
     assert prices.cost_of(model, Usage(input=1000, cached=1000)) == prices.Cost(400, estimated=True)
+
+
+def test_a_new_time_zone_keeps_what_was_spent_and_what_was_added(dollar_a_call, ask, limit, project, workspace):
+    ask()
+    Meter.objects.filter(key__startswith="day:").update(raised=5)
+    for zone in ("Pacific/Kiritimati", "Pacific/Pago_Pago", "UTC"):
+        limit(time_zone=zone)
+        today, month = budgets.today(Project.objects.get(pk=project.pk)), budgets.this_month(workspace)
+        assert (today.used, today.raised, month.used) == (1_000_000, 5, 1_000_000)
+        assert Meter.objects.filter(key__startswith="day:").count() == 1
+
+
+@pytest.mark.parametrize(("own", "place"), [("day", "Models and budgets,"), ("task", "in Settings → Budgets,")])
+def test_a_denial_names_the_place_where_the_limit_is_set(model, run, limit, owner, project, own, place):
+    limit(day="0")
+    limit(project, **{own: "0" if own == "day" else "5"})
+    waiting = run()
+    drain()
+    decisions.decide(owner, card(), approve=False)
+    drain()
+    assert place in str(waiting.outcome)
+
+
+def test_projects_of_one_name_have_a_row_each(project, workspace):
+    twin = Project.objects.create(workspace=workspace, name=project.name)
+    for one, cost in ((project, 2), (twin, 1)):
+        Call.objects.create(workspace=workspace, project=one, cost=cost, outcome="answered")
+    rows = [(bar.label, bar.spent.micros) for bar in spend.Report(workspace, None, 7).breakdowns["project"]]
+    assert rows == [(f"Shop (project {project.pk})", 2), (f"Shop (project {twin.pk})", 1)]
