@@ -27,14 +27,21 @@ TOLD = ("agent_message", "action_decided", "story_promoted", "gate_judged", "mer
 @click.command("demo")
 @click.option("--auto", is_flag=True, help="Play the person too, in a new tour, then exit.")
 @click.option("--json", "as_json", is_flag=True, help="Print the repository, branch and test command on stdout.")
-def command(auto: bool, as_json: bool) -> None:
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=0, help="For an instance that it starts. Default: a free one."
+)
+def command(auto: bool, as_json: bool, port: int) -> None:
     """Take the tour: a scripted model builds a small application. It needs no key, and costs nothing.
 
-    Exit codes: 0 done, 1 the tour got stuck, 3 no sandbox or instance.
+    Exit codes: 0 done, 1 the tour got stuck, 2 wrong usage, 3 no sandbox or instance.
     """
     home = Home.current()
     try:
-        with instance.running(home) as found:
+        with instance.running(home, port) as found:
+            if port and port != urlsplit(found.url).port:
+                raise click.BadParameter(
+                    f"Brabo already runs at {found.url}. Stop it, or leave this out.", param_hint="--port"
+                )
             code = _tour(home, found, auto, as_json)
     except Failure as error:
         tell(f"Error: {error}", fg="red")

@@ -19,8 +19,8 @@ PAUSE_SECONDS = 0.1
 
 
 @contextmanager
-def running(home: Home) -> Iterator[presence.Presence]:
-    """A temporary instance also stops by itself when its users were killed."""
+def running(home: Home, port: int = 0) -> Iterator[presence.Presence]:
+    """A temporary instance listens on `port`, or any that is free. It also stops when its users were killed."""
     temporary: psutil.Process | None = None
     with presence.guest_book(home) as book:
         fcntl.flock(book, fcntl.LOCK_SH)
@@ -29,7 +29,7 @@ def running(home: Home) -> Iterator[presence.Presence]:
                 while not (found := presence.find(home)) and presence.is_claimed(home):
                     time.sleep(PAUSE_SECONDS)
                 if not found:
-                    temporary = starting = _spawn(home)
+                    temporary = starting = _spawn(home, port)
                     found = _await(home, starting)
                 elif found.temporary:
                     temporary = psutil.Process(found.pid)
@@ -39,10 +39,10 @@ def running(home: Home) -> Iterator[presence.Presence]:
                 _stop(temporary)
 
 
-def _spawn(home: Home) -> psutil.Popen:
+def _spawn(home: Home, port: int) -> psutil.Popen:
     with (home.logs / "temporary.log").open("w") as log:
         return psutil.Popen(
-            [sys.executable, "-P", "-m", "brabo", "up", "--port=0", "--temporary"],
+            [sys.executable, "-P", "-m", "brabo", "up", f"--port={port}", "--temporary"],
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,
