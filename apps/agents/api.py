@@ -38,8 +38,9 @@ class SentSerializer(EventSerializer):
         fields = [*EventSerializer.Meta.fields, "warning"]
 
     def get_warning(self, event: Event) -> str | None:
-        """Planners and analysts are called back by a message, and a task's agents are not."""
-        is_read = Run.objects.active().filter(session=event.session_id).exists()
+        """Planners and analysts are called back by a message, and a task's agent once its gates are through."""
+        runs = Run.objects.filter(session=event.session_id)
+        is_read = (runs.active() | runs.filter(session__task__status__in=["in_progress", "in_review"])).exists()
         return UNREAD if event.session.kind == Session.Kind.TASK and not is_read else None
 
 

@@ -8,6 +8,7 @@ from apps.accounts import access
 from apps.accounts.models import Role, User
 from apps.actions import lifecycle
 from apps.actions.models import Action
+from apps.agents import stops
 from apps.agents.events import RunFailed, RunFinished, RunStarted
 from apps.agents.models import Keep, Run
 from apps.core import schedule
@@ -99,7 +100,7 @@ def stop(user: User, session: Session) -> None:
     """A person's Stop. The conversation and the checkout stay, so Retry goes on from here."""
     access.require(user, session.workspace_id, Role.DEVELOPER)
     with session_lock(session.pk):
-        if not halt(session.pk, f"{user.display_name} stopped the run."):
+        if not halt(session.pk, user.display_name + stops.STOPPED):
             raise Conflict("No agent is at work in this session.")
 
 

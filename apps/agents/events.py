@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
+from apps.agents import stops
 from apps.core.text import one_line
 from apps.timeline.vocabulary import Payload
 
@@ -74,6 +75,10 @@ class RunFailed(Payload):
 
     def sentence(self, actor: str) -> str:
         return f"{actor} stopped. {self.reason}"
+
+    @property
+    def is_wanted(self) -> bool:
+        return stops.is_by_a_person(self.origin, self.reason) or self.reason in stops.INTERRUPTIONS
 
 
 class ToolCalled(Payload):

@@ -4,6 +4,7 @@ from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Now
 
+from apps.agents import stops
 from apps.core.models import Failable, failure_when
 from apps.projects.models import Agent
 from apps.timeline.models import Session
@@ -47,6 +48,10 @@ class Run(Failable):
 
     def __str__(self) -> str:
         return f"{self.role} run {self.pk}"
+
+    @property
+    def was_stopped(self) -> bool:
+        return stops.is_by_a_person(self.failure_origin, self.failure_reason)
 
     @property
     def is_active(self) -> bool:

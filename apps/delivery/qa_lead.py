@@ -41,6 +41,8 @@ def _start(task: Task, verdict: Verdict) -> None:
 
 
 def _record(task: Task, verdict: Verdict, run: Run, lease: Lease) -> None:
+    if run.failure and run.was_stopped:
+        raise run.failure
     if run.failure:
         raise type(run.failure)(f"{run.agent.name} gave no verdict. {run.failure}")
     said = EmitQaVerdict.model_validate(run.result)

@@ -16,7 +16,7 @@ from apps.core import schedule
 from apps.core.locks import session_lock
 from apps.core.refusals import Conflict, Refusal
 from apps.core.text import one_line, typed
-from apps.delivery import handover, kinds, projects, secops, suites, transitions
+from apps.delivery import denials, handover, kinds, projects, secops, suites, transitions
 from apps.delivery.events import TaskCreated, TaskRetried
 from apps.delivery.hosting import issues
 from apps.delivery.models import Change, DeliverySettings, Round, Task
@@ -116,6 +116,7 @@ def retry(user: User, task: Task) -> None:
             raise Conflict(f"{task.taken_over_by.display_name} has taken this task over. Hand it back instead.")
         record(task.session_id, TaskRetried(task=task.pk), Actor.of(user))
         note = f"Your work was interrupted: {task.failure_reason}\n\n{user.display_name} asks you to go on with it."
+        denied = None if task.incoming else denials.tell_agent(task)
         task.attempt, task.failed_rounds = task.attempt + 1, 0
         has_new_command = take_up_test_command(task)
         transitions.interrupt(task, "the task was retried")
@@ -125,7 +126,9 @@ def retry(user: User, task: Task) -> None:
             schedule.start(transitions.TEAM_JOB, task.project_id, None)
         is_handed_in = task.blocked_in not in (Status.TODO, Status.IN_PROGRESS) and not task.incoming
         latest = task.change.latest_round if is_handed_in else None
-        if latest and has_new_command:
+        if denied:
+            transitions.send_back(task, denied.denial, "")
+        elif latest and has_new_command:
             same = ("commit", "message", "title", "summary", "reply", "replies", "linters")
             handover.open_round(task, Actor.of(user), **{name: getattr(latest, name) for name in same})
         elif latest and task.blocked_in == Status.IN_REVIEW:

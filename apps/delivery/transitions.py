@@ -9,7 +9,7 @@ from apps.agents.models import Keep
 from apps.core import schedule
 from apps.core.failures import CodeFailure, Failure, ModelFailure, PolicyFailure
 from apps.core.models import Job
-from apps.delivery import developers
+from apps.delivery import denials, developers
 from apps.delivery.events import Merged, SentBack, TaskBlocked, TaskMoved
 from apps.delivery.models import Task
 from apps.projects.models import Agent
@@ -59,7 +59,8 @@ def block(task: Task, failure: Failure) -> None:
         lifecycle.finish(begun, failure)
     _save(task, Status.BLOCKED, failure)
     record(task.session_id, TaskBlocked(task=task.pk, origin=failure.origin, reason=task.failure_reason))
-    if task.blocked_in in (Status.IN_PROGRESS, Status.IN_REVIEW) and not task.taken_over_by_id:
+    denials.tell_agent(task)
+    if task.blocked_in in (Status.IN_PROGRESS, Status.IN_REVIEW) and not task.is_paused:
         developers.note_blocked(task)
 
 

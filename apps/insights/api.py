@@ -55,7 +55,7 @@ class Analyse(APIView):
 
 
 class Hypotheses(OfProject):
-    queryset = Hypothesis.objects.prefetch_related("events", "patches")
+    queryset = Hypothesis.objects.prefetch_related("events", "patches__card", "patches__agent__versions")
     serializer_class = shapes.HypothesisSerializer
     project_lookup = "analysis__project"
     filterset_fields = ["status"]

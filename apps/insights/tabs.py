@@ -24,6 +24,7 @@ def hypotheses(user: User, project: Project, page: str) -> dict[str, Any]:
         "agent__project__agents",
         Prefetch("events", Event.objects.order_by("seq")),
         Prefetch("patches", Patch.objects.select_related("agent", "card").order_by("pk")),
+        "patches__agent__versions",
     )
     open_first = Case(When(status=Hypothesis.Status.OPEN, then=0), default=1)
     shown = Paginator(found.order_by(open_first, "-pk"), PAGE).get_page(page)
@@ -37,7 +38,7 @@ def hypotheses(user: User, project: Project, page: str) -> dict[str, Any]:
 def sessions(user: User, project: Project, page: str) -> dict[str, Any]:
     finished = material.finished(project.sessions.exclude(kind=Session.Kind.ANALYSIS))
     latest = Analysis.objects.order_by("-pk").prefetch_related("hypotheses")[:1]
-    finished = finished.prefetch_related(Prefetch("analyses", latest, "latest"))
+    finished = finished.select_related("task").prefetch_related(Prefetch("analyses", latest, "latest"))
     return {"page": Paginator(finished.order_by("-pk"), PAGE).get_page(page)}
 
 

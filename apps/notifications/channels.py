@@ -43,9 +43,10 @@ def set_email(membership: Membership, address: str) -> None:
     Channel.objects.update_or_create(member=membership, defaults=values)
 
 
-def add_webhook(user: User, workspace_id: int, url: str, kind: str) -> str:
-    """Returns the secret that signs its requests."""
+def add_webhook(user: User, workspace_id: int, url: str, kind: str, name: str = "") -> str:
+    """Returns the secret that signs its requests. Of the address only the host is ever shown: the rest may be a key."""
     access.require(user, workspace_id, Role.OWNER)
+    name = " ".join(typed(name, "name", limit=100).split())
     if kind not in (Channel.Kind.SLACK, Channel.Kind.JSON):
         raise Refusal("Choose the Slack form or JSON.", "kind")
     try:
@@ -59,7 +60,7 @@ def add_webhook(user: User, workspace_id: int, url: str, kind: str) -> str:
         Channel.objects.create(
             workspace_id=workspace_id,
             kind=kind,
-            name=host[:254],
+            name=(f"{name} at {host}" if name else host)[:254],
             url=Credential.store(workspace_id, "A webhook's address", str(address)),
             secret=Credential.store(workspace_id, "A webhook's signing secret", secret),
         )

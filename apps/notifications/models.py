@@ -63,7 +63,8 @@ class Channel(models.Model):
     secret = models.OneToOneField(Credential, models.CASCADE, null=True, related_name="+")
 
     def __str__(self) -> str:
-        return self.name
+        """Its number tells a webhook from another to the same host."""
+        return self.name if self.kind == self.Kind.EMAIL else f"{self.name} (#{self.pk})"
 
 
 class Message(Failable):

@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from apps.accounts.models import Role
 from apps.actions.models import Action
+from apps.agents import stops
 from apps.core import schedule
 from apps.core.locks import locked
 from apps.delivery.models import Task
@@ -33,8 +34,8 @@ def notice_cards() -> None:
 
 
 def notice_blocked_tasks() -> None:
-    """Once each time that a task is blocked. One that a person took over needs nobody else."""
-    blocked = Task.objects.filter(status=Task.Status.BLOCKED, taken_over_by=None)
+    """Once each time that a task is blocked. One that a person stopped or took over needs nobody else."""
+    blocked = Task.objects.filter(status=Task.Status.BLOCKED).exclude(stops.by_a_person())
     keys = {f"blocked:{pk}:{moment.timestamp()}": pk for pk, moment in blocked.values_list("pk", "moved_at")}
     told = Notification.objects.filter(task__in=keys.values(), key__in=keys).values_list("key", flat=True)
     for key in sorted(keys.keys() - set(told)):

@@ -64,7 +64,8 @@ def set_email(request: HttpRequest, pk: int) -> HttpResponse:
 @never_cache
 def add_webhook(request: HttpRequest, pk: int) -> HttpResponse:
     membership = _membership(request, pk)
-    secret = channels.add_webhook(membership.user, pk, request.POST.get("url", ""), request.POST.get("kind", ""))
+    given = {field: request.POST.get(field, "") for field in ("url", "kind", "name")}
+    secret = channels.add_webhook(membership.user, pk, **given)
     return _page(request, membership, secret=secret)
 
 
@@ -72,7 +73,7 @@ def add_webhook(request: HttpRequest, pk: int) -> HttpResponse:
 def remove(request: HttpRequest, pk: int) -> HttpResponse:
     channel = _channel(request, pk)
     channels.remove(person(request), channel)
-    messages.success(request, f"Nothing more is sent to {channel.name}.")
+    messages.success(request, f"Nothing more is sent to {channel}.")
     return redirect("notification-settings")
 
 

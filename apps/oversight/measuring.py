@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict
 
 from apps.actions.events import ActionDecided
 from apps.actions.models import Action
+from apps.agents import stops
 from apps.agents.events import RunFailed, ToolCalled, ToolReturned
 from apps.core.failures import InfraFailure
 from apps.delivery import events as delivery
@@ -27,8 +28,8 @@ INTERVENTIONS = {
     "messages": Q(type=PersonMessage.type),
     "reviews": Q(type=delivery.ChangesRequested.type),
     "retries": Q(type=delivery.TaskRetried.type),
-    "stops": Q(type=RunFailed.type, data__reason__endswith=" stopped the run."),
-    "takeovers": Q(type=delivery.TaskBlocked.type, data__reason__endswith=" took the task over."),
+    "stops": Q(type=RunFailed.type, data__reason__endswith=stops.STOPPED),
+    "takeovers": Q(type=delivery.TaskBlocked.type, data__reason__endswith=stops.TOOK_OVER),
     "waivers": Q(type=delivery.FindingWaived.type),
     "cancellations": BY_PERSON & Q(type=delivery.TaskMoved.type, data__status="cancelled"),
 }

@@ -45,6 +45,15 @@ class Payload(BaseModel):
         """One line of plain text, for pages and the terminal."""
         raise NotImplementedError
 
+    @property
+    def is_wanted(self) -> bool:
+        """Whether a person chose what its type otherwise tells of as a failure."""
+        return False
+
+    @property
+    def shown_tone(self) -> str:
+        return "plain" if self.is_wanted else self.tone
+
 
 class Unknown(Payload):
     """Stands in for a type that this release does not declare."""

@@ -5,10 +5,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 
-from django.db.models import Count, QuerySet
+from django.db.models import Case, CharField, Count, QuerySet, Value, When
 
 from apps.accounts.models import User
 from apps.actions.models import Action
+from apps.agents import stops
 from apps.agents.models import Assumption, Run
 from apps.delivery import waiting
 from apps.delivery.models import Task
@@ -103,10 +104,10 @@ def assumed(user: User, since: datetime) -> QuerySet[Assumption]:
 
 
 def task_counts(user: User) -> defaultdict[int, dict[str, int]]:
-    """By project, then by status."""
+    """By project, then by status. Those that a person stopped or took over count as `paused`."""
     counts: defaultdict[int, dict[str, int]] = defaultdict(dict)
-    for project_id, status, count in (
-        Task.objects.visible_to(user).values_list("project", "status").annotate(Count("pk"))
-    ):
+    shown = Case(When(stops.by_a_person(), then=Value("paused")), default="status", output_field=CharField())
+    tasks = Task.objects.visible_to(user).annotate(shown=shown)
+    for project_id, status, count in tasks.values_list("project", "shown").annotate(Count("pk")):
         counts[project_id][status] = count
     return counts

@@ -3,6 +3,7 @@
 import time
 from enum import IntEnum
 
+from apps.agents import stops
 from apps.core.text import head_and_tail
 from brabo.client import cards
 from brabo.client.api import Api, Json
@@ -65,6 +66,9 @@ class Follower:
             case "merged":
                 tell(f"Merged {self.task['branch']}.", fg="green", bold=True)
                 return Exit.READY
+            case "blocked" if stops.is_by_a_person(**self.task["failure"]):
+                tell(f"Paused: {self.task['failure']['reason']}", fg="yellow", bold=True)
+                return Exit.BLOCKED
             case "blocked":
                 tell("Blocked ({origin}): {reason}".format(**self.task["failure"]), fg="red", bold=True)
                 return Exit.BLOCKED

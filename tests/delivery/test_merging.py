@@ -37,8 +37,8 @@ def test_typed_to_merged_in_two_decisions(start, store):
 def test_a_denial_blocks_as_policy_and_retry_asks_again(start):
     work = start(QUICK)
     for denied, attempt in (("pr_open", 2), ("git_merge", 3)):
-        work.deny(denied, "Not today.")
-        assert work.failure[0] == "policy" and "Not today." in work.failure[1]
+        work.deny(denied)
+        assert work.failure[0] == "policy" and "owner denied this" in work.failure[1]
         work.do(tasks.retry)
         assert work.card(denied).attempt == attempt
         work.approve(denied)

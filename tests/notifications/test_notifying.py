@@ -3,10 +3,12 @@
 import base64
 import hmac
 import json
+import re
 from datetime import timedelta
 
 import pytest
 from django.db.models import F
+from django.urls import reverse
 from django.utils import timezone
 
 from apps.accounts import members
@@ -222,3 +224,11 @@ def test_a_browser_hears_only_of_what_stands_and_is_meant_for_its_person(workspa
     assert (titles(viewer), titles(own)) == (["Look"], ["ada needs a decision in Shop", "Look"])
     decisions.decide(owner, card, approve=False)
     assert titles(own) == ["Look"]
+
+
+def test_webhooks_to_one_host_are_told_apart_without_their_addresses(owner, workspace, client_of):
+    for name in ("", "", "Alerts"):
+        channels.add_webhook(owner, workspace.pk, "https://user:hidden@hooks.example/hidden?key=hidden", "slack", name)
+    shown = client_of(owner).get(reverse("notification-settings")).text
+    names = set(re.findall(r"Send nothing more to (.*?)\?", shown))
+    assert len(names) == 3 and "Alerts at hooks.example" in shown and not re.search(r"[/:=]hidden", shown)

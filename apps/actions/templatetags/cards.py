@@ -1,15 +1,13 @@
 """The approval card, which the thread, the inbox and the admin share."""
 
 import json
-import re
 from collections.abc import Callable
 from functools import cache
 from typing import Any
 
 from django import template
 from django.template.loader import render_to_string
-from django.utils.html import conditional_escape
-from django.utils.safestring import SafeString, mark_safe
+from django.utils.safestring import SafeString
 
 from apps.accounts import access
 from apps.accounts.models import Role, User
@@ -73,9 +71,3 @@ def _loaded(context: template.Context, pk: int) -> Action:
         others = [event.data["action"] for event in context.get("events") or () if event.type == ActionProposed.type]
         actions |= Action.objects.for_cards().in_bulk([pk, *others])
     return actions[pk]
-
-
-@register.filter
-def code_spans(text: str) -> SafeString:
-    """Policy's reasons quote commands in backticks."""
-    return mark_safe(re.sub(r"`([^`]+)`", r"<code>\1</code>", conditional_escape(text)))

@@ -7,7 +7,7 @@ from datetime import datetime
 
 import nh3
 from django import template
-from django.utils.html import escape, format_html
+from django.utils.html import conditional_escape, escape, format_html
 from django.utils.safestring import SafeString, mark_safe
 from markdown_it import MarkdownIt
 
@@ -39,6 +39,12 @@ def visible(text: str) -> SafeString:
         return f'<span class="unseen">U+{ord(found[0]):04X}</span>' if unseen else found[0]
 
     return mark_safe(_NOT_PLAIN.sub(show, escape(text)))
+
+
+@register.filter
+def code_spans(text: str) -> SafeString:
+    """Shows what stands in backticks as code, and the rest as it is."""
+    return mark_safe(re.sub(r"(?<!`)(`{1,3})([^`]+)\1(?!`)", r"<code>\2</code>", conditional_escape(text)))
 
 
 @register.filter

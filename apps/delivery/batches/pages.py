@@ -12,7 +12,7 @@ from django.views.decorators.http import require_GET, require_POST
 from apps.accounts import access
 from apps.accounts.authentication import person
 from apps.accounts.models import User
-from apps.agents import shift_pages
+from apps.agents import shift_pages, stops
 from apps.delivery import waiting
 from apps.delivery.batches import contents, control, membership
 from apps.delivery.models import Batch, Task
@@ -41,7 +41,9 @@ def listing(request: HttpRequest, pk: int) -> HttpResponse:
     batches = project.batches.select_related("pull").annotate(
         total=Count("tasks", filter=~Q(tasks__status=Status.CANCELLED)),
         landed=Count("tasks", filter=Q(tasks__status__in=[Status.IN_BATCH, Status.MERGED])),
-        blocked=Count("tasks", filter=Q(tasks__status=Status.BLOCKED)),
+        blocked=Count("tasks", filter=Q(tasks__status=Status.BLOCKED))
+        - Count("tasks", filter=stops.by_a_person("tasks__")),
+        paused=Count("tasks", filter=stops.by_a_person("tasks__")),
     )
     context = {
         "project": project,

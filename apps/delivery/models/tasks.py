@@ -6,6 +6,7 @@ from django.db.models.functions import Now
 from django.urls import reverse
 
 from apps.accounts.models import User
+from apps.agents import stops
 from apps.agents.models import Run
 from apps.core.models import Failable, failure_when
 from apps.projects.models import Agent, Project
@@ -115,6 +116,17 @@ class Task(Failable):
     @property
     def is_finished(self) -> bool:
         return self.status in (self.Status.MERGED, self.Status.CANCELLED)
+
+    @property
+    def is_paused(self) -> bool:
+        """Blocked by a person's own Stop or Take over, which is no failure to show in red."""
+        return stops.is_by_a_person(self.failure_origin, self.failure_reason)
+
+    @property
+    def status_label(self) -> str:
+        if not self.is_paused:
+            return self.get_status_display()
+        return "Taken over" if self.taken_over_by_id else "Stopped"
 
     @property
     def carried_batch(self) -> "Batch | None":

@@ -84,7 +84,13 @@ def _in_planning(brief: Brief) -> Step | None:
 def _in_building(project: Project) -> Step | None:
     unfinished = project.tasks.unfinished().order_by("pk")
     if blocked := unfinished.filter(status=Task.Status.BLOCKED).first():
-        return Step("mend", "A task is blocked. Retry or cancel it.", "Open the task", blocked.get_absolute_url())
+        cure = "Hand it back" if blocked.taken_over_by_id else "Retry"
+        return Step(
+            "mend",
+            f"A task is {blocked.status_label.lower()}. {cure} or cancel it.",
+            "Open the task",
+            blocked.get_absolute_url(),
+        )
     if unfinished.exists():
         done = f"{project.tasks.filter(status=Task.Status.MERGED).count()} of {project.tasks.count()} tasks are merged"
         return Step("watch", f"The team is at work: {done}.", "Watch", reverse("project", args=[project.pk]))

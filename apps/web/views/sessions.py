@@ -29,6 +29,9 @@ def composer_context(user: User, session: Session) -> dict[str, Any]:
         "readers": list(Run.objects.active().filter(session=session).values_list("agent__name", flat=True)),
         "waiting_for": next(iter(waits.values()), None),
         "progress": stages.of([session.brief])[0] if session.kind == Session.Kind.BRIEF else None,
+        "is_reviewed": hasattr(session, "task")
+        and session.task.run_id
+        and session.task.status == Task.Status.IN_REVIEW,
         "may_steer": (access.role_of(user, session.workspace_id) or 0) >= Role.DEVELOPER,
     }
 
