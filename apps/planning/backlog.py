@@ -1,6 +1,7 @@
 """Writing rules, stories and their tasks. Call under the project's lock: a refusal undoes the whole list."""
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 from django.db.models import QuerySet
 
@@ -41,7 +42,7 @@ def write_stories(brief: Brief, drafts: Sequence[StoryDraft]) -> list[Story]:
         orphaned += [(dependant, story) for dependant in _dependants([*kept.values()]).exclude(story=story)]
         for dropped in kept.values():
             dropped.delete()
-        _refuse_undelivered(story, draft)
+        refuse_undelivered(story)
         stories.append(story)
     # What built on a task that was split or renamed builds on the whole story, unless this call says otherwise.
     for dependant, story in orphaned:
@@ -53,13 +54,31 @@ def write_stories(brief: Brief, drafts: Sequence[StoryDraft]) -> list[Story]:
     return stories
 
 
+def as_draft(story: Story) -> dict[str, Any]:
+    """The fields of the `StoryDraft` that would write it as it is."""
+    return {
+        "revises": story.number,
+        "epic": story.epic.title,
+        **{name: getattr(story, name) for name in ("title", "description", "functional", "non_functional", "criteria")},
+        "rules": [rule.number for rule in story.rules.all()],
+        "tasks": [
+            {
+                "title": task.title,
+                "description": task.description,
+                "criteria": task.criteria,
+                "after": [other.title for other in task.after.all()],
+            }
+            for task in story.tasks.prefetch_related("after")
+        ],
+    }
+
+
 def _dependants(tasks: Iterable[PlannedTask]) -> QuerySet[PlannedTask]:
     return PlannedTask.objects.filter(after__in=tasks).distinct()
 
 
-def _refuse_undelivered(story: Story, draft: StoryDraft) -> None:
-    every = range(1, len(draft.criteria) + 1)
-    if left := set(every).difference(*(task.criteria or every for task in draft.tasks)):
+def refuse_undelivered(story: Story, excepted: Iterable[int] = ()) -> None:
+    if left := story.undelivered().difference(excepted):
         raise Refusal(f"No task of {story} delivers its criterion {min(left)}. Give it to one.", "criteria")
 
 

@@ -2,10 +2,10 @@
 
 from pydantic import Field
 
-from apps.planning import backlog, coverage
+from apps.planning import backlog, coverage, edits, titles
 from apps.planning.drafts import Reference, RuleDraft, Sentence, Title
-from apps.planning.models import Brief
-from apps.planning.planners import COMMON, Planner, Recording
+from apps.planning.models import Brief, Rule
+from apps.planning.planners import COMMON, Planner, Recording, Revising
 from apps.timeline.models import Session
 
 CHAT_STEPS = 8
@@ -26,7 +26,7 @@ class RecordBrief(Recording):
         return planner.changed("recorded", [f"the product brief “{self.title}”"])
 
 
-class RecordRules(Recording):
+class RecordRules(Revising):
     """Records or revises business rules, which Brabo numbers. A title that the project already has is refused."""
 
     name = "record_rules"
@@ -35,10 +35,11 @@ class RecordRules(Recording):
 
     def write(self, planner: Planner) -> str:
         rules = [backlog.write_rule(planner.project_id, draft) for draft in self.rules]
+        edits.check_revised(rules, self.overrides_edits)
         return planner.changed("recorded", rules, coverage.of(planner.project_id).about_rules)
 
 
-class RemoveRules(Recording):
+class RemoveRules(Revising):
     """Removes rules that no story covers."""
 
     name = "remove_rules"
@@ -46,6 +47,7 @@ class RemoveRules(Recording):
     rules: list[Reference] = Field(min_length=1)
 
     def write(self, planner: Planner) -> str:
+        edits.check_removal((titles.find(Rule, planner.project_id, one) for one in self.rules), self.overrides_edits)
         return planner.changed("removed", [backlog.remove_rule(planner.project_id, rule) for rule in self.rules])
 
 

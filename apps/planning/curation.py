@@ -12,10 +12,9 @@ from apps.accounts.models import Role, User
 from apps.core import schedule
 from apps.core.locks import project_lock, session_lock
 from apps.core.refusals import Conflict, Refusal
-from apps.core.text import typed
+from apps.core.text import one_line, typed
 from apps.delivery import tasks
-from apps.delivery.models import Task
-from apps.planning import backlog, batching, pipeline, planners, release, titles
+from apps.planning import backlog, batching, edits, pipeline, planners, release, titles
 from apps.planning.drafts import Draft, Reference, RuleDraft, StoryText, TaskDraft
 from apps.planning.events import BacklogChanged, StoryPromoted, StoryReturned
 from apps.planning.models import PlannedTask, Rule, Story
@@ -45,13 +44,16 @@ def promote(user: User, project: Project, stories: Sequence[Reference]) -> None:
     with _changing(user, project):
         for story in dict.fromkeys(_draft(project, reference) for reference in stories):
             _decided(user, story, Story.Status.PROMOTED, StoryPromoted(story=str(story)))
-            batch = batching.open_batch(story.brief)
             for planned in story.tasks.all():
-                planned.task = tasks.add(
-                    project, Actor.of(user), title=planned.title, held_for="planning", batch=batch, created_by=user
-                )
-                planned.save(update_fields=["task"])
-                hand_on(story.brief.session_id, planned.task.session_id)
+                _make_task(user, planned)
+
+
+def _make_task(user: User, planned: PlannedTask) -> None:
+    brief = planned.story.brief
+    fields: dict[str, Any] = {"title": planned.title, "held_for": "planning", "batch": batching.open_batch(brief)}
+    planned.task = tasks.add(planned.project, Actor.of(user), **fields, created_by=user)
+    planned.save(update_fields=["task"])
+    hand_on(brief.session_id, planned.task.session_id)
 
 
 def send_back(user: User, project: Project, story: Reference, reason: str) -> None:
@@ -80,7 +82,12 @@ def _decided(user: User, story: Story, status: str, event: Payload) -> None:
 def write_rule(user: User, project: Project, **fields: Any) -> Rule:
     """With `revises`, it edits that rule. The fields are those of `RuleDraft`."""
     with _changing(user, project):
-        rule = backlog.write_rule(project.pk, _read(RuleDraft, fields))
+        draft = _read(RuleDraft, fields)
+        if draft.revises:
+            with edits.by_a_person(rule := titles.find(Rule, project.pk, draft.revises)):
+                backlog.write_rule(project.pk, draft)
+        else:
+            edits.note_written(rule := backlog.write_rule(project.pk, draft))
         _note(user, project, "edited" if fields.get("revises") else "recorded", str(rule))
     return rule
 
@@ -90,8 +97,10 @@ def edit_story(user: User, project: Project, story: Reference, **fields: Any) ->
     with _changing(user, project):
         found = titles.find(Story, project.pk, story)
         before, draft = found.criteria, _read(StoryText, fields)
-        backlog.write_story(found, draft)
-        _follow_criteria(list(found.tasks.all()), before, draft.criteria)
+        with edits.by_a_person(found):
+            backlog.write_story(found, draft)
+            if left := _follow_criteria(list(found.tasks.all()), before, draft.criteria):
+                _make_task(user, _plan_further_task(found, left))
         _note(user, project, "edited", str(found))
     return found
 
@@ -106,29 +115,48 @@ def _origins(before: list[str], after: list[str]) -> dict[int, int]:
     return found
 
 
-def _follow_criteria(planned: list[PlannedTask], before: list[str], after: list[str]) -> None:
-    """A task keeps its criteria when they move or are reworded. New ones go to the last task yet to start."""
+def _follow_criteria(planned: list[PlannedTask], before: list[str], after: list[str]) -> list[int]:
+    """A task keeps its criteria when they move or are reworded. New ones go to the last task yet to start.
+
+    Gives the numbers of the new ones if there is no such task.
+    """
     origins = _origins(before, after)
     added = [number for number in range(1, len(after) + 1) if number not in origins]
-    waiting = [task for task in planned if not _has_started(task)]
-    for task in (task for task in planned if task.criteria):
-        kept = [new for new, old in origins.items() if old in task.criteria]
-        if not (numbers := sorted([*kept, *(added if task is (waiting or planned)[-1] else ())])) and task in waiting:
+    waiting = [task for task in planned if not task.has_started]
+    for task in (task for task in planned if task.criteria or (added and task.has_started)):
+        kept = [new for new, old in origins.items() if old in task.criteria or not task.criteria]
+        if not (numbers := sorted([*kept, *(added if task in waiting[-1:] else ())])) and task in waiting:
             raise Refusal(f"{task} would be left with no criterion. Give that task another one first.", "criteria")
         task.criteria = numbers
         task.save(update_fields=["criteria"])
+    return [] if waiting else added
 
 
-def _has_started(planned: PlannedTask) -> bool:
-    return bool(planned.task and Task.Status.TODO not in (planned.task.status, planned.task.blocked_in))
+def _plan_further_task(story: Story, criteria: list[int]) -> PlannedTask:
+    """It comes after the story's other tasks, in the module of the last."""
+    earlier = list(story.tasks.all())
+    draft = TaskDraft(
+        title=f"{one_line(story.title, 180)}, part {len(earlier) + 1}",
+        description="These criteria were added to the story after its other tasks had started. Build on their work.",
+        criteria=criteria,
+    )
+    planned = backlog.write_task(PlannedTask(project=story.project, story=story, module=earlier[-1].module), draft)
+    planned.after.set(earlier)
+    return planned
 
 
 def edit_task(user: User, project: Project, task: Reference, **fields: Any) -> PlannedTask:
     """The fields are those of `TaskDraft`. Work that has started keeps what it was given."""
     with _changing(user, project):
         draft = _read(TaskDraft, fields)
-        found = backlog.write_task(titles.find(PlannedTask, project.pk, task), draft)
-        backlog.link(found, draft.after)
+        found = titles.find(PlannedTask, project.pk, task)
+        if found.has_started and set(draft.criteria) != set(found.criteria):
+            raise Refusal(f"{found} has started, and keeps the criteria that it was given.", "criteria")
+        undelivered = found.story.undelivered()
+        with edits.by_a_person(found.story):
+            backlog.write_task(found, draft)
+            backlog.link(found, draft.after)
+        backlog.refuse_undelivered(found.story, excepted=undelivered)
         backlog.refuse_cycles(project.pk)
         _note(user, project, "edited", str(found))
     return found

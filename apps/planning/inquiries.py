@@ -13,6 +13,7 @@ from apps.actions import lifecycle
 from apps.actions.proposals import Proposal
 from apps.agents import control, steering
 from apps.agents.checkout_tools import READING, EndCommand, ReadCommand, Terminal
+from apps.agents.events import RunFinished
 from apps.agents.models import Run
 from apps.agents.roles import Role
 from apps.agents.tools import Bench, ToolError
@@ -32,12 +33,14 @@ from apps.repos.checkouts import OpenCheckout
 from apps.repos.mirror import Mirror
 from apps.timeline import sessions
 from apps.timeline.attachments import Ids, attach, hand_on
+from apps.timeline.events import AgentMessage, PersonMessage
 from apps.timeline.models import Session
 from apps.timeline.record import record
 from apps.timeline.vocabulary import Actor
 
 JOB = "inquiry"
 STEPS = 30
+MOST_CARRIED = 20
 
 
 class UnaskedTerminal(Terminal):
@@ -103,18 +106,35 @@ def run_of(inquiry: Inquiry) -> Run:
 
 
 def answer_of(inquiry: Inquiry) -> str | None:
-    """The latest, if the agent is not at work."""
-    return (run_of(inquiry).result or {}).get("reply")
+    """The answer to the latest question, once there is one."""
+    run = run_of(inquiry)
+    return None if steering.unheard(run) else (run.result or {}).get("reply")
+
+
+def _conversation(inquiry: Inquiry) -> str:
+    """Each question and answer in turn, within a description's limit. An answer is what ended the agent's round."""
+    parts, reply = [("Question", inquiry.question)], ""
+    said = inquiry.session.events.filter(type__in=[PersonMessage.type, AgentMessage.type, RunFinished.type])
+    for event in said.order_by("seq"):
+        if event.type == PersonMessage.type:
+            parts.append(("Follow-up", event.data["text"]))
+        elif event.type == AgentMessage.type:
+            reply = event.data["text"]
+        else:
+            parts.append(("Answer", reply))
+    if (surplus := len(parts) - MOST_CARRIED) > 0:
+        parts[2 : 2 + surplus] = [("…", f"{surplus} messages are left out.")]
+    share = tasks.DESCRIPTION_LIMIT // len(parts) - 100
+    return "\n\n".join(f"## {heading}\n\n{head_and_tail(text, share)}" for heading, text in parts)
 
 
 def make_task(user: User, inquiry: Inquiry, title: str) -> Task:
     access.require(user, inquiry.project.workspace_id, models.Role.DEVELOPER)
-    if not (answer := answer_of(inquiry)):
+    if not answer_of(inquiry):
         raise Conflict("There is no answer yet.")
-    half = tasks.DESCRIPTION_LIMIT // 2 - 100
-    carried = f"## Question\n\n{head_and_tail(inquiry.question, half)}\n\n## Answer\n\n{head_and_tail(answer, half)}"
     with transaction.atomic():
-        task = tasks.create(user, inquiry.project, title, carried)
+        task = tasks.create(user, inquiry.project, title, _conversation(inquiry))
+        inquiry.tasks.add(task)
         hand_on(inquiry.session_id, task.session_id)
     return task
 

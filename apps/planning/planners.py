@@ -106,6 +106,13 @@ class Recording(Tool):
         raise NotImplementedError
 
 
+class Revising(Recording):
+    """Writes what a person may have edited."""
+
+    overrides_edits: bool = False
+    """Allows the call to undo the person's own edits. Set it only when what they asked for requires that."""
+
+
 class Planner(Role):
     """Its round ends with a plain reply to the person, once the data shows nothing left for it to do."""
 

@@ -1,15 +1,17 @@
 """The Product Owner turns the brief into stories and tasks, which stay drafts until a person promotes them."""
 
+import json
+
 from pydantic import Field
 
-from apps.planning import backlog, coverage
+from apps.planning import backlog, coverage, edits, titles
 from apps.planning.drafts import Reference, StoryDraft
 from apps.planning.events import BacklogChanged
 from apps.planning.models import Brief, Story
-from apps.planning.planners import COMMON, Planner, Recording
+from apps.planning.planners import COMMON, Planner, Revising
 
 
-class RecordStories(Recording):
+class RecordStories(Revising):
     """Records or revises draft stories with their tasks, which Brabo numbers. Send up to about five in a call."""
 
     name = "record_stories"
@@ -18,11 +20,12 @@ class RecordStories(Recording):
 
     def write(self, planner: Planner) -> str:
         stories = backlog.write_stories(planner.idea, self.stories)
+        edits.check_revised(stories, self.overrides_edits)
         numbers = [f"{story.label} has {', '.join(map(str, story.tasks.all()))}." for story in stories]
         return planner.changed("recorded", stories, [*numbers, *coverage.of(planner.project_id).about_stories])
 
 
-class RemoveStories(Recording):
+class RemoveStories(Revising):
     """Removes stories that are not promoted, with their tasks."""
 
     name = "remove_stories"
@@ -30,6 +33,7 @@ class RemoveStories(Recording):
     stories: list[Reference] = Field(min_length=1)
 
     def write(self, planner: Planner) -> str:
+        edits.check_removal((titles.find(Story, planner.project_id, one) for one in self.stories), self.overrides_edits)
         return planner.changed("removed", backlog.remove_stories(planner.project_id, self.stories))
 
 
@@ -42,7 +46,12 @@ class ProductOwner(Planner):
     def left_to_do(cls, brief: Brief) -> str | None:
         if returned := list(brief.stories.filter(status=Story.Status.RETURNED)):
             reasons = "\n".join(f"- {story}: {story.return_reason}" for story in returned)
-            return f"The person returned these stories. Send each again with `revises`, or remove it:\n\n{reasons}"
+            drafts = "\n".join(json.dumps(backlog.as_draft(story), ensure_ascii=False) for story in returned)
+            return (
+                f"The person returned these stories. Send each again with `revises`, or remove it:\n\n{reasons}\n\n"
+                "This is how they stand now, with any edits that the person made. Start from this, not from what you "
+                f"sent before, and change only what the reason calls for:\n\n{drafts}"
+            )
         # Stories that were written and then removed are not asked for again.
         written = brief.session.events.filter(type=BacklogChanged.type, actor_name=cls.name.replace("_", "-"))
         if brief.stories.exists() or written.exists():

@@ -6,11 +6,12 @@ from typing import Any
 from django.db.models import Q
 
 from apps.agents import control
+from apps.agents.models import Run
 from apps.agents.templating import render
 from apps.core import schedule
 from apps.core.locks import session_lock
 from apps.delivery.models import Developer, Task
-from apps.planning.models import Adr, Architecture, Brief, Plan, PlannedTask
+from apps.planning.models import Adr, Architecture, Brief, Plan, PlannedTask, Story
 from apps.timeline.models import Session
 
 PROMPTS = [Path(__file__).parent / "prompts"]
@@ -27,9 +28,11 @@ def align(project_id: int) -> None:
     adrs = list(Adr.objects.filter(project=project_id).prefetch_related("modules"))
     architecture, modules = Architecture.of(project_id), staffed(project_id)
     planned_briefs = set(Brief.objects.filter(project=project_id, plans__isnull=False).values_list("pk", flat=True))
+    delays = _delays(project_id)
     for planned in rows.prefetch_related("story__rules", "after__task", "after__story", "task__after"):
         assert planned.task
-        task, held_for = planned.task, _held_for(planned, planned.story.brief_id in planned_briefs, modules)
+        task, brief_id = planned.task, planned.story.brief_id
+        held_for = _held_for(planned, brief_id in planned_briefs, modules, delays.get(brief_id, ""))
         fields = {**frozen(planned, architecture, adrs), "held_for": held_for}
         if any(getattr(task, name) != value for name, value in fields.items()):
             with session_lock(task.session_id):
@@ -61,11 +64,27 @@ def frozen(planned: PlannedTask, architecture: Architecture, adrs: list[Adr]) ->
     }
 
 
-def _held_for(planned: PlannedTask, has_plan: bool, staffed_modules: set[str]) -> str:
+def _delays(project_id: int) -> dict[int, str]:
+    """By brief, what keeps the Architect or the Dev Lead from going on: a planner that stopped, or an earlier one."""
+    returned = set(
+        Story.objects.filter(project=project_id, status=Story.Status.RETURNED).values_list("brief", flat=True)
+    )
+    runs = Run.objects.filter(session__brief__project=project_id).exclude(status=Run.Status.FINISHED)
+    found: dict[int, str] = {}
+    for brief_id, role, status in runs.order_by("-pk").values_list("subject", "role", "status"):
+        name, is_earlier = f"the {role.replace('_', ' ').title()}", role in ("creative", "product_owner")
+        if status != Run.Status.FAILED:
+            found[brief_id] = f"{name} to finish" if is_earlier else ""
+        elif not is_earlier or (role == "product_owner" and brief_id in returned):
+            found[brief_id] = f"{Task.HELD_FOR_A_PERSON}retry {name}, which stopped"
+    return found
+
+
+def _held_for(planned: PlannedTask, has_plan: bool, staffed_modules: set[str], delay: str) -> str:
     if not planned.module:
-        return "the Architect to give it a module"
+        return delay or "the Architect to give it a module"
     if not has_plan or planned.module.name not in staffed_modules:
-        return "the Dev Lead's plan"
+        return delay or "the Dev Lead's plan"
     if draft := next((other.story for other in planned.after.all() if not other.task), None):
         return f"{Task.HELD_FOR_A_PERSON}promote {draft}, which it builds on"
     return ""

@@ -12,7 +12,6 @@ from apps.core.models import Job
 from apps.delivery.serializers import FailureSerializer
 from apps.planning import briefs, inquiries, module_map, roster, stages
 from apps.planning.models import Adr, Inquiry, Module, Plan, PlannedTask, Rule, Story
-from apps.planning.templatetags.planning import has_started
 
 
 def _ids(**options: Any) -> Any:
@@ -86,7 +85,7 @@ class PlannedTaskSerializer(serializers.ModelSerializer[PlannedTask]):
         fields = ["id", "label", "story", "title", "description", "criteria", "after", "module", "task", "started"]
 
     def get_started(self, planned: PlannedTask) -> bool:
-        return has_started(planned)
+        return planned.has_started
 
 
 class RequirementSerializer(serializers.Serializer[None]):

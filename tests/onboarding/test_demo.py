@@ -3,6 +3,7 @@
 import json
 import re
 import signal
+import socket
 import subprocess
 from urllib.parse import urlsplit
 
@@ -70,7 +71,12 @@ def test_planning_gets_through_whatever_the_person_answers(tour):
     assert (tour.said(LINES.other_answer), tour.said(LINES.interrupted), tour.step.kind) == (1, 1, "ready")
 
     tour.go_to("promote")
+    task = tour.brief.stories.last().tasks.first()
+    after = [other.number for other in task.after.all()]
+    tour.do(curation.edit_task, tour.project, task.number, title="Mine", criteria=task.criteria, after=after)
     tour.do(curation.send_back, tour.project, 2, "Too vague.")
+    assert tour.brief.stories.last().tasks.first().title == "Mine"
+    tour.do(curation.edit_task, tour.project, task.number, title=task.title, criteria=task.criteria, after=after)
     assert tour.said(LINES.returned) == 1 and [story.status for story in tour.brief.stories.all()] == ["draft"] * 2
 
     tour.do(decisions.decide, tour.go_to("confirm_architecture"), approve=False, reason="Use Rust.")
@@ -169,9 +175,12 @@ def test_an_unfinished_tour_is_taken_up_and_a_new_one_has_its_own_repository(tou
 @pytest.mark.slow
 def test_the_command_leads_to_the_tour_which_outlasts_a_restart_on_another_port(tmp_path):
     with Instance(tmp_path / "home") as brabo:
-        first = brabo.spawn("demo", stderr=subprocess.STDOUT)
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            port = str(probe.getsockname()[1])
+        first = brabo.spawn("demo", "--port", port, stderr=subprocess.STDOUT)
         try:
             link = next(line.strip() for line in first.stdout if "/sign-in/" in line)
+            assert f":{port}/tour/" in link
             with httpx2.Client(follow_redirects=True, trust_env=False, timeout=60) as browser:
                 page = browser.get(link)
                 token = re.search(r'csrfmiddlewaretoken" value="(\w+)', page.text)[1]
@@ -182,6 +191,8 @@ def test_the_command_leads_to_the_tour_which_outlasts_a_restart_on_another_port(
             first.communicate(timeout=60)
 
         brabo.start()
+        refused = brabo.run("demo", "--port", port)
+        assert refused.returncode == 2 and "already runs at" in refused.stderr
         again = brabo.run("demo", "--json")
         assert json.loads(again.stdout)["repository"].endswith("settle-1") and "/tour/1/sign-in/" in again.stderr
         [card] = wait_for("the question", lambda: brabo.api.get("actions/?status=pending").json()["results"])

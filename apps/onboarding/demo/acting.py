@@ -1,5 +1,6 @@
 """The scripted model's next reply, from the request alone. Each call's id says which step made it."""
 
+import json
 import re
 from dataclasses import dataclass, field
 
@@ -20,6 +21,7 @@ WORKED = {
 }
 FROM_PERSON = re.compile(r", who oversees this work, writes| reviewed this work, and asks for changes")
 RETURNED = "The person returned these stories"
+AS_THEY_STAND = "change only what the reason calls for:\n"
 
 
 class Function(BaseModel):
@@ -81,7 +83,7 @@ class Play:
             if (trouble := self._trouble(tries[-1])) and not step.may_fail:
                 return self._recover(name, step, trouble) if tries[-1] == self.spoke_at else self._perform(name, step)
         if RETURNED in self.news:
-            return self._resubmit(scene.steps[0].calls["record_stories"]["stories"])
+            return self._resubmit()
         return Reply(scene.closing) if scene.closing else self._perform(*steps[-1])
 
     def aside(self, scene: Scene) -> str:
@@ -140,7 +142,8 @@ class Play:
             return Reply("", [("report_blocked", {"reason": text})])
         return Reply(text, [("ask_person", {"questions": [{"question": self.lines.try_again, "recommended": "Yes"}]})])
 
-    def _resubmit(self, stories: list[Arguments]) -> Reply:
-        numbered = [{**story, "revises": number} for number, story in enumerate(stories, 1)]
-        returned = [story for story in numbered if f"\n- S{story['revises']} " in self.news]
+    def _resubmit(self) -> Reply:
+        """Sends the returned stories back as they stand, with the person's edits."""
+        lines = self.news.rpartition(AS_THEY_STAND)[2].split("\n")
+        returned = [json.loads(line) for line in lines if line.startswith('{"revises": ')]
         return Reply(self.lines.returned, [("record_stories", {"stories": returned})])

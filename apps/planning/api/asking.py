@@ -43,6 +43,6 @@ class Inquiries(Rows):
     @extend_schema(request=TaskTitleSerializer, responses={201: TaskSerializer})
     @action(detail=True, methods=["post"])
     def task(self, request: Request, pk: int) -> Response:
-        """Makes a task that carries the question and the latest answer."""
+        """Makes a task that carries the questions and their answers."""
         task = inquiries.make_task(person(request), self.get_object(), **valid(TaskTitleSerializer, request))
         return Response(TaskSerializer(task, context=self.get_serializer_context()).data, status.HTTP_201_CREATED)

@@ -8,7 +8,18 @@ from apps.planning.models.briefs import Brief
 from apps.planning.models.titled import Titled
 
 
-class Rule(Titled):
+class Editable(Titled):
+    """What both a planner and a person write."""
+
+    edits = models.JSONField(
+        default=dict, db_default={}, help_text="The statements that people put in (true) or took out (false)."
+    )
+
+    class Meta(Titled.Meta):
+        abstract = True
+
+
+class Rule(Editable):
     prefix = "R"
 
     text = models.TextField(blank=True)
@@ -18,7 +29,7 @@ class Epic(Titled):
     prefix = "E"
 
 
-class Story(Titled):
+class Story(Editable):
     prefix = "S"
 
     class Status(models.TextChoices):
@@ -40,6 +51,11 @@ class Story(Titled):
     class Meta(Titled.Meta):
         verbose_name_plural = "stories"
 
+    def undelivered(self) -> set[int]:
+        """The numbers of the criteria that no task has, as they are worded now."""
+        tasks = self.tasks.all()
+        return {at for at, text in enumerate(self.criteria, 1) if not any(task.delivers(at, text) for task in tasks)}
+
 
 class PlannedTask(Titled):
     """Promotion gives it a task, which follows it until the work starts."""
@@ -52,3 +68,13 @@ class PlannedTask(Titled):
     after = models.ManyToManyField("self", symmetrical=False, related_name="dependants")
     module = models.ForeignKey(Module, models.SET_NULL, null=True, related_name="tasks")
     task = models.OneToOneField(Task, models.PROTECT, null=True, related_name="planned")
+
+    @property
+    def has_started(self) -> bool:
+        return bool(self.task and Task.Status.TODO not in (self.task.status, self.task.blocked_in))
+
+    def delivers(self, number: int, criterion: str) -> bool:
+        """Work that has started delivers the words that it was given, whatever the story says since."""
+        if self.task and self.has_started:
+            return criterion.split() in (given.split() for given in self.task.criteria)
+        return not self.criteria or number in self.criteria

@@ -32,6 +32,7 @@ class Inquiry(models.Model):
     session = models.OneToOneField(Session, models.PROTECT, related_name="inquiry")
     question = models.TextField()
     commit = models.CharField(max_length=64, blank=True, help_text="What the answer's files and lines refer to.")
+    tasks = models.ManyToManyField(Task, related_name="inquiries", help_text="Those that were made from it.")
     created_by = models.ForeignKey(User, models.PROTECT, related_name="+")
     created_at = models.DateTimeField(db_default=Now())
 

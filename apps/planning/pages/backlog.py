@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import cached_property
 
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_GET, require_POST
@@ -10,6 +11,7 @@ from apps.accounts.authentication import person
 from apps.delivery import waiting
 from apps.planning import coverage, curation, lookups
 from apps.planning.models import Epic, PlannedTask, Story
+from apps.planning.pages import needs
 from apps.planning.pages.visits import changed, project_of, row_of, show
 
 
@@ -20,6 +22,10 @@ class Entry:
     similar: Story | None
     tasks: list[tuple[PlannedTask, str | None]]
     """Each with what it waits for."""
+
+    @cached_property
+    def undelivered(self) -> set[int]:
+        return self.story.undelivered()
 
     @property
     def merged(self) -> int:
@@ -57,6 +63,7 @@ def page(request: HttpRequest, pk: int) -> HttpResponse:
         project,
         coverage=found,
         queue=queue,
+        stopped=[need for need in needs.stopped(person(request)) if need.project_id == project.pk],
         epics=list(epics.items()),
         rules=[(rule, found.similar_rules.get(rule)) for rule in found.rules],
         brief=project.briefs.filter(session__status="active").select_related("session").defer("text").last(),

@@ -30,10 +30,10 @@ class Need:
 
 def of(user: User) -> list[Need]:
     """In a constant number of queries."""
-    return [*_stopped(user), *_paused(user), *_with_the_person(user), *_drafts(user)]
+    return [*stopped(user), *_paused(user), *_with_the_person(user), *_drafts(user)]
 
 
-def _stopped(user: User) -> list[Need]:
+def stopped(user: User) -> list[Need]:
     open_briefs = lookups.visible(Brief, user).filter(session__status=Session.Status.ACTIVE)
     failed = Run.objects.filter(status=Run.Status.FAILED, session__brief__in=open_briefs)
     return [
@@ -43,8 +43,8 @@ def _stopped(user: User) -> list[Need]:
             run.agent.project.name,
             f"{run.agent.name} stopped on “{run.session.title}”",
             run.failure_reason,
-            badge=f"Stopped · {run.failure_origin}",
-            tone="bad",
+            badge="Stopped" if run.was_stopped else f"Stopped · {run.failure_origin}",
+            tone="accent" if run.was_stopped else "bad",
             url=reverse("brief", args=[run.subject]),
             button="Open the brief",
         )

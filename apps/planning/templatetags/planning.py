@@ -5,7 +5,6 @@ from typing import Any
 
 from django import template
 
-from apps.delivery.models import Task
 from apps.planning.drafts import ModuleDraft
 from apps.planning.models import PlannedTask
 from apps.planning.pages import diagrams
@@ -26,10 +25,9 @@ def module_map(modules: Sequence[ModuleDraft]) -> dict[str, Any]:
 
 
 @register.filter
-def has_started(planned: PlannedTask) -> bool:
-    return bool(planned.task and Task.Status.TODO not in (planned.task.status, planned.task.blocked_in))
-
-
-@register.filter
 def paired_with(first: Iterable[object], second: Sequence[object] | None) -> list[tuple[object, object]]:
     return [(one, second[at] if second else None) for at, one in enumerate(first)]
+
+
+def has_started(planned: PlannedTask) -> bool:
+    return planned.has_started

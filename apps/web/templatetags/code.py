@@ -14,7 +14,7 @@ register.simple_tag(links.url, name="code_url")
 @register.filter
 def cited(markup: SafeString, event: Event) -> SafeString:
     """In the answer to a question, files and lines become links."""
-    if event.actor_kind != "agent" or "<code>" not in markup or event.session.kind != Session.Kind.ASK:
+    if event.actor_kind != "agent" or event.session.kind != Session.Kind.ASK:
         return markup
     inquiry = Inquiry.objects.only("project", "commit").get(session=event.session_id)
     return links.cite(markup, inquiry.project_id, inquiry.commit)
