@@ -3,6 +3,6 @@
 from apps.autofix import cards, running, starting
 from apps.core.schedule import JobKind, reconciler
 
-JobKind(starting.JOB, "git", running.work, running.fail)
+JobKind(starting.JOB, "git", running.work, running.fail, outlasts_outages=False)
 JobKind(cards.JOB, "git", cards.carry_out)
 reconciler(starting.tick)

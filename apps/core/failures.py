@@ -20,6 +20,16 @@ class InfraFailure(Failure):
     origin = "infra"
 
 
+class HostBusy(InfraFailure):
+    """A rate limit, a time-out or an outage of a repository or its host. The same call may work after `seconds`."""
+
+    def __init__(self, reason: str, seconds: float, remote: str = "") -> None:
+        super().__init__(reason)
+        self.seconds = seconds
+        self.remote = remote
+        """The address that is in trouble. Blank when the call merely has to wait its turn."""
+
+
 class ModelFailure(Failure):
     """The model rejected the request, or its answer is of no use."""
 

@@ -5,8 +5,9 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent import futures
 from contextlib import contextmanager
+from contextvars import ContextVar
 from datetime import timedelta
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from django.db import InterfaceError, OperationalError, connection, transaction
 from django.db.models import F
@@ -15,13 +16,18 @@ from psycopg.errors import IdleInTransactionSessionTimeout
 from structlog.contextvars import bound_contextvars
 
 from apps.core import disk, locks, schedule
-from apps.core.failures import CodeFailure, Failure, InfraFailure, ModelFailure, PolicyFailure
+from apps.core.failures import CodeFailure, Failure, HostBusy, InfraFailure, ModelFailure, PolicyFailure
 from apps.core.models import LEASE, Job, JobQuerySet
 from apps.core.text import storable
+
+if TYPE_CHECKING:
+    from apps.core.remotes import Call
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 TRY_AGAIN_SECONDS = 30
+current: ContextVar["Lease | None"] = ContextVar("lease", default=None)
+"""The lease that this thread works under."""
 
 
 class Wait(Exception):
@@ -30,11 +36,16 @@ class Wait(Exception):
     The reason completes "Waiting for …". It is blank only when the job waits for another that is at work.
     """
 
-    def __init__(self, reason: str, *, seconds: float | None = None, machine: str = "") -> None:
+    def __init__(self, reason: str, *, seconds: float | None = None, machine: str = "", remote: str = "") -> None:
         super().__init__(reason)
         self.seconds = seconds
         self.machine = machine
         """Where the job should go on, if not here."""
+        self.remote = remote
+
+    @classmethod
+    def for_host(cls, busy: HostBusy) -> "Wait":
+        return cls(f"the git host. {busy}", seconds=busy.seconds, remote=busy.remote)
 
 
 class LeaseLost(BaseException):
@@ -70,14 +81,19 @@ class Lease:
         self.job = job
         self.lost = threading.Event()
         """Set from outside. Whatever blocks for long watches it, and raises `LeaseLost`."""
+        self.call: Call | None = None
+        """The call to a remote that the job is in."""
 
     @classmethod
     def take(cls, job_id: int, fence: int) -> "Lease | None":
-        """Only one delivery of a message can win, because taking moves the fence."""
+        """Only one delivery of a message can win, because taking moves the fence.
+
+        A job that waited for a remote goes on saying so, until its worker sees that the remote answers.
+        """
         taken = Job.objects.raw(
             "UPDATE core_job SET fence = fence + 1, lease_until = statement_timestamp() + %s,"
-            " due_at = NULL, waiting_for = '', topics = '{}' WHERE id = %s AND fence = %s AND ended_at IS NULL"
-            " RETURNING *",
+            " due_at = NULL, waiting_for = CASE remote WHEN '' THEN '' ELSE waiting_for END, topics = '{}'"
+            " WHERE id = %s AND fence = %s AND ended_at IS NULL RETURNING *",
             [LEASE, job_id, fence],
         )
         return next(map(cls, taken), None)
@@ -141,9 +157,20 @@ class Lease:
                 raise LeaseLost
         return future.result()
 
+    def note_silence(self) -> None:
+        """Stores whether the job at work is waiting for a remote that says nothing. Its worker calls this."""
+        call = self.call
+        remote = (
+            call.remote if call and (call.is_silent or (call.remote == self.job.remote and not call.is_heard)) else ""
+        )
+        if remote != self.job.remote:
+            self.job.remote = remote
+            reason = f"the git host. {remote} does not answer." if remote else ""
+            self._held.exclude(lease_until=None).update(remote=remote, waiting_for=reason)
+
     def work(self) -> None:
         """Does the job until it ends, waits or fails, and gives the lease back."""
-        job = self.job
+        job, outer = self.job, current.set(self)
         with bound_contextvars(job_id=job.pk, session_id=job.session_id, **{f"{job.kind}_id": job.subject}):
             try:
                 self._attempt()
@@ -153,6 +180,8 @@ class Lease:
                 if not _is_outage(error):
                     raise
                 log.warning("The database failed during %s, which resumes when its lease lapses.", job, exc_info=True)
+            finally:
+                current.reset(outer)
 
     def _attempt(self) -> None:
         try:
@@ -160,6 +189,11 @@ class Lease:
                 schedule.KINDS[self.job.kind].work(self)
         except Wait as wait:
             self._suspend(wait)
+        except HostBusy as busy:
+            if busy.remote and not schedule.KINDS[self.job.kind].outlasts_outages:
+                self._fail(busy)
+            else:
+                self._suspend(Wait.for_host(busy))
         except Exception as error:
             if _is_outage(error):
                 raise
@@ -172,7 +206,8 @@ class Lease:
     def _suspend(self, wait: Wait) -> None:
         timer = None if wait.seconds is None else Now() + timedelta(seconds=wait.seconds)
         due_at = Coalesce("due_at", timer) if timer else F("due_at")
-        self._release(waiting_for=storable(str(wait)), due_at=due_at, machine=wait.machine or self.job.machine)
+        machine = wait.machine or self.job.machine
+        self._release(waiting_for=storable(str(wait)), remote=wait.remote, due_at=due_at, machine=machine)
         # The reason may quote an agent's command, so it stays out of the log.
         log.log(logging.INFO if str(wait) else logging.DEBUG, "%s waits.", self.job)
 
@@ -196,7 +231,7 @@ class Lease:
     def _end(self) -> None:
         """A job that was started again while at work stays open, and goes round once more."""
         self._held.filter(due_at=None).update(ended_at=Now(), topics=[])
-        self._release()
+        self._release(waiting_for="", remote="")
         schedule.announce(self.job.topic)
 
     def _release(self, **changes: object) -> None:

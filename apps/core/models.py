@@ -38,6 +38,7 @@ class Job(models.Model):
     machine = models.CharField(max_length=40, blank=True, help_text="The machine that last held the lease.")
     due_at = models.DateTimeField(null=True)
     waiting_for = models.TextField(blank=True)
+    remote = models.TextField(blank=True, db_default="", help_text="The address that it waits for an answer from.")
     topics = ArrayField(models.TextField(), default=list, help_text="News on any of these makes the job due.")
     lease_until = models.DateTimeField(null=True)
     fence = models.BigIntegerField(default=0)

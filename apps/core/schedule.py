@@ -32,6 +32,7 @@ WITH chosen AS (
         LIMIT greatest(0, pool.threads - (
             SELECT count(*) FROM core_job
             WHERE machine = %(machine)s AND kind = ANY(pool.kinds) AND lease_until > statement_timestamp()
+            AND id <> ALL(%(aside)s::bigint[])
         ))
         FOR UPDATE SKIP LOCKED
     ) AS due
@@ -55,6 +56,8 @@ class JobKind:
     pool: Literal["agents", "git", "suites"]
     work: Callable[["Lease"], None]
     fail: Callable[[int, Failure], None] | None = None
+    outlasts_outages: bool = True
+    """It waits for a repository or a host that does not answer. Otherwise that is its failure."""
 
     def __post_init__(self) -> None:
         KINDS[self.name] = self
@@ -101,20 +104,27 @@ def deliver_news() -> None:
         )
 
 
-def reserve(machine: str, pools: Mapping[str, int], at_work: Collection[int]) -> list[tuple[int, int, str]]:
-    """Gives the machine as many due jobs as each pool has free threads: the id, new fence and kind of each."""
+def reserve(
+    machine: str, pools: Mapping[str, int], at_work: Collection[int], aside: Collection[int] = ()
+) -> list[tuple[int, int, str]]:
+    """Gives the machine as many due jobs as each pool has free threads: the id, new fence and kind of each.
+
+    The jobs that stand `aside` take up no thread of their pool.
+    """
     kinds = [
         {"kinds": [kind.name for kind in KINDS.values() if kind.pool == pool], "threads": threads}
         for pool, threads in pools.items()
     ]
     given: dict[str, Any] = {"pools": json.dumps(kinds), "machine": machine, "at_work": list(at_work), "lease": LEASE}
     with connection.cursor() as cursor:
-        cursor.execute(_RESERVE, given)
+        cursor.execute(_RESERVE, given | {"aside": list(aside)})
         return list(cursor.fetchall())
 
 
 def stop(jobs: JobQuerySet) -> None:
     """Ends jobs at once. Moving the fence means that their holders can write nothing more."""
     for job in jobs.open():
-        Job.objects.filter(pk=job.pk).update(ended_at=Now(), due_at=None, waiting_for="", fence=F("fence") + 1)
+        Job.objects.filter(pk=job.pk).update(
+            ended_at=Now(), due_at=None, waiting_for="", remote="", fence=F("fence") + 1
+        )
         announce(job.topic)

@@ -21,6 +21,8 @@ log = logging.getLogger(__name__)
 TICK_SECONDS = 1.0
 RECONCILE_SECONDS = 3.0
 HEARTBEAT_SECONDS = 3.0
+SPARE_THREADS = 200
+"""For jobs that wait for a slow remote. Each is started only when it is needed."""
 
 
 def _own_connection(name: str) -> psycopg.Connection[Any]:
@@ -50,7 +52,7 @@ class Worker:
 
     @property
     def threads(self) -> int:
-        return sum(self.pools.values())
+        return sum(self.pools.values()) + SPARE_THREADS
 
     def start(self) -> None:
         self._only_worker.acquire()
@@ -94,7 +96,8 @@ class Worker:
     def dispatch(self) -> int:
         """Reserves due jobs, as many as there are free threads. If the message is lost, the reservation lapses."""
         schedule.deliver_news()
-        reserved = schedule.reserve(self.machine, self.pools, list(self.leases))
+        aside = [lease.job.pk for lease in list(self.leases.values()) if (call := lease.call) and call.is_slow]
+        reserved = schedule.reserve(self.machine, self.pools, list(self.leases), aside[:SPARE_THREADS])
         for job_id, fence, kind in reserved:
             self.send(job_id, fence, kind)
         return len(reserved)
@@ -113,6 +116,8 @@ class Worker:
             while not self._closing.is_set():
                 self.interrupt_lost()
                 self.dispatch()
+                for lease in list(self.leases.values()):
+                    lease.note_silence()
                 if time.monotonic() - reconciled > RECONCILE_SECONDS:
                     self.reconcile()
                     reconciled = time.monotonic()

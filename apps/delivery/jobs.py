@@ -16,5 +16,5 @@ JobKind(merge_queue.JOB, "git", merge_queue.work, merge_queue.fail)
 JobKind(transitions.WATCH_JOB, "git", watching.watch)
 JobKind(carrying.JOB, "git", carrying.advance)
 # Pruning has no row to fail on. What it left is still there the next day.
-JobKind(pruning.JOB, "git", pruning.prune, fail=lambda subject, failure: None)
+JobKind(pruning.JOB, "git", pruning.prune, fail=lambda subject, failure: None, outlasts_outages=False)
 reconciler(pruning.start_where_due)

@@ -58,7 +58,7 @@ def target_of(project: Project) -> str:
 
 def existing_branch(project: Project, name: str, field: str) -> tuple[str, str]:
     """A branch that a person named, and its head as it is now."""
-    name, mirror = typed(name, field, limit=BRANCH_LIMIT, required=True), Mirror.of(project.pk)
+    name, mirror = typed(name, field, limit=BRANCH_LIMIT, required=True), Mirror(project.pk)
     try:
         mirror.fetch()
     except Failure as failure:

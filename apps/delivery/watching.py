@@ -43,6 +43,8 @@ def _look_at(watched: list[Task], lease: Lease) -> Failure | None:
     try:
         mirror, host = Mirror.of(lease.subject), connections.of(lease.subject)
         mirror.fetch()
+    except HostBusy:
+        raise
     except Failure as failure:
         return failure
     for task in watched:

@@ -26,7 +26,7 @@ def work(lease: Lease) -> None:
                 _perform(lease, draft, step)
         except HostBusy as busy:
             _say_it_waits(lease, step, storable(str(busy)))
-            raise Wait(f"the host: {busy}", seconds=busy.seconds) from busy
+            raise Wait(f"the host: {busy}", seconds=busy.seconds, remote=busy.remote) from busy
 
 
 def _perform(lease: Lease, draft: Draft, step: Step) -> None:

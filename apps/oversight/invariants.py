@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from apps.core.text import one_line
 from apps.delivery import models as delivery
 from apps.delivery.checks import rules
-from apps.oversight import attention, integration, liveness, workers
+from apps.oversight import attention, integration, liveness, repositories, workers
 from apps.oversight.audits import tally
 from apps.oversight.findings import Finding, Workspaces
 
@@ -44,6 +44,9 @@ INVARIANTS = (
     Invariant("reconciler", "Reconciler", "A reconciler is running.", workers.dead_reconciler),
     Invariant("workers", "Workers", "No worker is silent, and due work is taken up.", workers.silent_workers),
     Invariant("agents", "Agents", "No agent is silent, or idle while there is work for it.", liveness.silent_agents),
+    Invariant(
+        "repositories", "Repositories", "No work waits for a repository that does not answer.", repositories.unanswered
+    ),
     Invariant("rules", "Repository rules", "No open change breaks a repository's rules.", _broken_rules),
     Invariant("scope", "Scope", "Every gap in an audit has a task.", tally.gaps),
     Invariant("integration", "Integration wait", "The wait for a merge is not growing.", integration.slow_merges),

@@ -54,15 +54,16 @@ def dead_reconciler(workspaces: Workspaces) -> Iterator[Finding]:
 
 
 def silent_workers(workspaces: Workspaces) -> Iterator[Finding]:
-    """With none alive, the dead reconciler says it all."""
     workers, link = roll_call(), reverse("health")
-    if not any(worker.alive for worker in workers):
-        return
+    any_alive = any(worker.alive for worker in workers)
+    others = "Other workers take its jobs." if any_alive else "No other worker takes its jobs."
     for worker in workers:
         if not worker.alive:
-            cure = "Other workers take its jobs. Start it again, or forget it if it is gone for good."
+            cure = f"{others} Start it again, or forget it if it is gone for good."
             said = f"The worker {worker.name} has not been heard from {_since(worker.heard_at)}. {cure}"
             yield Finding(f"worker:{worker.name}", said, link)
+    if not any_alive:
+        return
     if not _broker_answers():
         yield Finding("broker", "Redis does not answer, so no job reaches a worker. Run `brabo doctor`.", link)
     if kinds := _overdue():
@@ -84,7 +85,7 @@ def _overdue() -> list[str]:
     """A job that queues behind a full pool is not late."""
     pools = {name: kind.pool for name, kind in schedule.KINDS.items()}
     known = Job.objects.filter(kind__in=pools)
-    busy = Counter(pools[kind] for kind in known.leased().values_list("kind", flat=True))
+    busy = Counter(pools[kind] for kind in known.leased().filter(remote="").values_list("kind", flat=True))
     late = known.open().filter(Q(lease_until=None, due_at__lt=Now() - OVERDUE) | Q(lease_until__lt=Now() - OVERDUE))
     return [
         kind for kind in late.values_list("kind", flat=True) if busy[pools[kind]] < settings.BRABO_POOLS[pools[kind]]

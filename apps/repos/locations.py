@@ -9,12 +9,13 @@ from urllib.parse import unquote
 
 from django.conf import settings
 
+from apps.core.failures import HostBusy
 from apps.core.refusals import Refusal
 from apps.core.text import storable, typed
-from apps.repos import addresses, names
+from apps.repos import addresses, git_errors, names
 from apps.repos.local import LocalRepository
 from apps.repos.mirror import GITLINK
-from apps.repos.process import GitFailure, GitTimeout
+from apps.repos.process import GitFailure
 from apps.repos.source import Source
 
 ANSWER_SECONDS = 30
@@ -61,9 +62,11 @@ def _remote(text: str) -> Location:
             refs = Source(url).reach("/", "ls-remote", ["--symref"], ["HEAD", "refs/heads/*"], seconds=ANSWER_SECONDS)
         except GitFailure as failure:
             reason = failure.cause
-            if isinstance(failure, GitTimeout):
+            if isinstance(failure, HostBusy):
                 break
             continue
+        except HostBusy as busy:
+            raise _refusal(f"{busy} Try again later.") from None
         rows = re.findall(r"^(\w+)\trefs/heads/(.+)$", refs.text, re.MULTILINE)
         if rows and len(rows[0][0]) != 40:
             raise _uses_sha256(url)
@@ -72,6 +75,10 @@ def _remote(text: str) -> Location:
         return Location(url, _name(url), branch, empty=not rows)
     if re.search("could not read (Username|Password)|Authentication failed", reason):
         reason = "It does not exist, or it asks for a password."
+    elif git_errors.is_missing(reason):
+        reason = "The repository is not found there."
+    elif plain := git_errors.explain(reason, writing=False):
+        raise _refusal(f"Brabo cannot read {addresses.shown(text)}. {plain}")
     raise _refusal(
         f"Brabo cannot read {addresses.shown(text)}. {reason.rstrip('.')}. Check the address. "
         "For a private repository, connect its host with a token, or use a local clone or an ssh address that works "

@@ -6,8 +6,8 @@ import re
 import shutil
 import tempfile
 import time
-from collections.abc import Collection, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -16,9 +16,10 @@ from typing import Any
 from django.conf import settings
 from django.db.models import Q
 from django.db.models.functions import Now
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
-from apps.core.failures import InfraFailure
+from apps.core import remotes
+from apps.core.failures import HostBusy, InfraFailure
 from apps.core.locks import release_connection
 from apps.core.text import storable
 from apps.repos import authorship, names
@@ -31,6 +32,7 @@ GITLINK = "160000"
 BRANCHES = "refs/remotes/origin"
 MAX_PACKS = 50
 LOCK_SECONDS = 5
+TURN_SECONDS = 3
 LOGGED_COMMITS = 200
 
 
@@ -280,10 +282,26 @@ class Mirror:
         self._present.add(commit)
         return commit
 
-    def _lock(self) -> FileLock:
-        release_connection()
+    @contextmanager
+    def _lock(self) -> Iterator[None]:
+        """Lets a quick fetch finish. Behind one that takes longer, it raises `HostBusy` and keeps no thread."""
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        return FileLock(self.path.with_suffix(".lock"))
+        lock, since = FileLock(self.path.with_suffix(".lock")), self.path.with_suffix(".fetching")
+        location, held_for = self.source.location, 0.0
+        with suppress(FileNotFoundError):
+            held_for = abs(time.time() - since.stat().st_mtime)
+        release_connection()
+        try:
+            with remotes.calling(location):
+                held = lock.acquire(timeout=max(TURN_SECONDS - held_for, 0))
+        except Timeout:
+            raise HostBusy(f"Brabo is still fetching from {location}.", remotes.RETRY_SECONDS) from None
+        with held:
+            since.touch()
+            try:
+                yield
+            finally:
+                since.unlink(missing_ok=True)
 
     def _make(self) -> bool:
         """Says whether it had to."""
@@ -306,8 +324,10 @@ class Mirror:
         self.source.reach(self.path, "fetch", options, [f"+refs/heads/*:{BRANCHES}/*", "+refs/tags/*:refs/tags/*"])
         if len(list(self.objects.glob("pack/*.pack"))) > MAX_PACKS:
             # Unlike gc, this drops no object, and checkouts borrow some that no ref here leads to.
-            self.git("repack", "-d", "-n", "--quiet", "--geometric=2", "--no-write-bitmap-index")
-            self.git("pack-refs", "--all")
+            # A backup holds this lock while it copies the files, and then the next fetch tidies up.
+            with suppress(Timeout), FileLock(self.path.with_suffix(".packing"), blocking=False):
+                self.git("repack", "-d", "-n", "--quiet", "--geometric=2", "--no-write-bitmap-index")
+                self.git("pack-refs", "--all")
         fetched = hashlib.sha256(self.git("for-each-ref", BRANCHES, "refs/tags").data).hexdigest()
         self._fetched.write_text(fetched)
         self._caught_up = True

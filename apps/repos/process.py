@@ -5,17 +5,23 @@ import re
 import signal
 import tempfile
 import threading
-from collections.abc import Collection, Mapping
+import time
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from apps.core.failures import InfraFailure
+import psutil
+
+from apps.core import leases
+from apps.core.failures import HostBusy, InfraFailure
 from apps.core.locks import release_connection
 from apps.core.text import one_line, storable
 
 SECONDS = 300
+OUTAGE_SECONDS = 30
+LOOK_SECONDS = 0.5
 INERT = {
     "core.hooksPath": os.devnull,
     "core.fsmonitor": "false",
@@ -35,13 +41,28 @@ _INHERITED = re.compile("GIT_(SSH|SSL_|EXEC_PATH|CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)
 
 
 class GitFailure(InfraFailure):
-    def __init__(self, doing: str, cause: str) -> None:
-        super().__init__(f"git could not {doing}: {cause}")
-        self.cause = cause
+    def __init__(self, doing: str, cause: str, explanation: str = "") -> None:
+        said = f"Brabo could not {doing}. {explanation}" if explanation else f"git could not {doing}: {cause}"
+        InfraFailure.__init__(self, said)
+        self.cause, self.explanation = cause, explanation
+
+
+class GitOutage(GitFailure, HostBusy):
+    def __init__(self, doing: str, cause: str, remote: str) -> None:
+        super().__init__(doing, cause)
+        self.seconds, self.remote = OUTAGE_SECONDS, remote
 
 
 class GitTimeout(GitFailure):
     pass
+
+
+@dataclass(frozen=True)
+class Stall:
+    """How long a git that talks to a remote may get nowhere, and whom to tell each time that it gets further."""
+
+    seconds: float
+    on_progress: Callable[[], None]
 
 
 @dataclass(frozen=True)
@@ -68,6 +89,7 @@ def git(
     env: Mapping[str, str] | None = None,
     ok: Collection[int] = (0,),
     seconds: float = SECONDS,
+    stall: Stall | None = None,
     limit: int | None = None,
     personal: bool = False,
     doing: str = "",
@@ -82,9 +104,7 @@ def git(
     doing = doing or f"run {args[0]} in {folder}"
     release_connection()
     process = _start(["git", "-C", str(folder), *args], variables | dict(env or {}), stdin)
-    output = _finish(process, seconds, limit)
-    if output is None:
-        raise GitTimeout(doing, f"it did not finish within {seconds:g} seconds.")
+    output = _finish(process, _Watchdog(process.pid, doing, seconds, stall), limit)
     if output.code not in ok:
         raise GitFailure(doing, cause(output))
     return output
@@ -124,33 +144,69 @@ def _start(command: list[str], variables: dict[str, str], stdin: bytes) -> Any:
         )
 
 
-def _finish(process: Any, seconds: float, limit: int | None) -> Output | None:
-    """None when the time ran out."""
-    late = threading.Event()
+class _Watchdog(threading.Thread):
+    """Ends a git that takes too long, or that has stalled, or whose job was stopped while the remote says nothing."""
 
-    def end() -> None:
-        # SIGTERM lets git remove its lock files. The group includes ssh and git's own helpers.
+    def __init__(self, pid: int, doing: str, seconds: float, stall: Stall | None) -> None:
+        super().__init__(daemon=True)
+        self.pid, self.doing, self.seconds, self.stall, self.lease = pid, doing, seconds, stall, leases.current.get()
+        self.over = threading.Event()
+        self.verdict: BaseException | None = None
+
+    def run(self) -> None:
+        began = moved = time.monotonic()
+        before = None
+        while not self.over.wait(min(LOOK_SECONDS, self.seconds) if self.stall else self.seconds):
+            now = time.monotonic()
+            if not self.stall or now - began >= self.seconds:
+                return self.end(GitTimeout(self.doing, f"it did not finish within {self.seconds:g} seconds."))
+            if (effort := _effort(self.pid)) != before:
+                if before:
+                    self.stall.on_progress()
+                before, moved = effort, now
+            elif self.lease and self.lease.lost.is_set():
+                return self.end(leases.LeaseLost())
+            elif now - moved >= self.stall.seconds:
+                return self.end(GitTimeout(self.doing, f"it did not answer for {self.stall.seconds:g} seconds."))
+        return None
+
+    def end(self, verdict: BaseException | None = None) -> None:
+        """SIGTERM lets git remove its lock files. The group includes ssh and git's own helpers."""
+        self.verdict = self.verdict or verdict
         with suppress(ProcessLookupError, PermissionError):
-            os.killpg(process.pid, signal.SIGTERM)
+            os.killpg(self.pid, signal.SIGTERM)
 
-    def expire() -> None:
-        late.set()
-        end()
 
-    deadline = threading.Timer(seconds, expire)
-    deadline.daemon = True
-    deadline.start()
+def _effort(pid: int) -> list[object]:
+    """The bytes and the time that git's processes have used. It stands still exactly while they wait for the remote.
+
+    git has no stall limit for ssh or git://. What ssh and curl do to keep a connection alive is left out.
+    """
+    used: list[object] = []
+    with suppress(psutil.Error):
+        first = psutil.Process(pid)
+        for process in [first, *first.children(recursive=True)]:
+            with suppress(psutil.Error):
+                if (name := process.name()) == "git":
+                    used.append(process.cpu_times())
+                if name.startswith("git") and hasattr(process, "io_counters"):
+                    used.append(process.io_counters())
+    return used
+
+
+def _finish(process: Any, watchdog: _Watchdog, limit: int | None) -> Output:
+    watchdog.start()
     try:
         head = b"" if limit is None else process.stdout.read(limit)
         if cut := len(head) == limit:
-            end()
+            watchdog.end()
         rest, errors = process.communicate()
     except BaseException:
-        end()
+        watchdog.end()
         raise
     finally:
-        deadline.cancel()
-    if late.is_set():
-        return None
+        watchdog.over.set()
+    if watchdog.verdict:
+        raise watchdog.verdict
     said = storable(errors.decode(errors="replace"))
     return Output(0, head, said) if cut else Output(process.returncode, head + rest, said)

@@ -1,32 +1,24 @@
 """The repository that a project came from. Every git command that reaches it goes through here."""
 
-import re
 import shlex
 from base64 import b64encode
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from apps.core import remotes
+from apps.repos import git_errors, git_network
 from apps.repos.models import Connection
-from apps.repos.process import INERT, GitFailure, Output, git
+from apps.repos.process import INERT, GitFailure, GitOutage, GitTimeout, Output, Stall, git
 
-TRANSFER_SECONDS = 30 * 60
+TRANSFER_SECONDS = 12 * 60 * 60
+STALL_SECONDS = 60
+PUSH_STALL_SECONDS = 300
+"""Longer, because what git has sent can still be on its way, and the repository's hooks take their time."""
 _TRANSPORT = {
     "core.sshCommand": "ssh -o BatchMode=yes -o ConnectTimeout=20 -o ServerAliveInterval=20",
-    "http.lowSpeedLimit": "1",
-    "http.lowSpeedTime": "120",
     "protocol.allow": "never",
     **{f"protocol.{name}.allow": "always" for name in ("file", "git", "http", "https", "ssh")},
-}
-_TOKEN_TROUBLE = {
-    "could not read (Username|Password)|Authentication failed|error: 401": (
-        "The host does not accept the token, which is wrong, expired or revoked. "
-        "Create a new token there, and connect the host again with it."
-    ),
-    r"error: 30\d": (
-        "The host redirects elsewhere, and Brabo sends a token only to the address that it was given for. "
-        "If the repository has moved, add it by its new address."
-    ),
 }
 
 
@@ -60,17 +52,21 @@ class Source:
         ok: Collection[int] = (0,),
         seconds: float = TRANSFER_SECONDS,
     ) -> Output:
-        """Runs `fetch`, `push` or `ls-remote` from a folder of Brabo's."""
+        """Runs `fetch`, `push` or `ls-remote` from a folder of Brabo's. Raises `HostBusy` if a later try may work."""
         program = "receive-pack" if command == "push" else "upload-pack"
         far_end = [f"--{program}={self._far_end(program)}"] if self.local else []
         doing = f"{'push to' if command == 'push' else 'read'} {self.location}"
         arguments = (command, *options, *far_end, "--", self.location, *refs)
+        config = _TRANSPORT | (git_network.settings() if self.location.startswith("http") else {}) | dict(self.config)
         try:
-            return git(folder, *arguments, config=_TRANSPORT | dict(self.config), ok=ok, seconds=seconds, doing=doing)
+            with remotes.calling(self.location) as call:
+                stall = Stall(PUSH_STALL_SECONDS if command == "push" else STALL_SECONDS, call.hear)
+                return git(folder, *arguments, config=config, ok=ok, seconds=seconds, stall=stall, doing=doing)
         except GitFailure as failure:
-            for symptom, explanation in _TOKEN_TROUBLE.items():
-                if self.config and re.search(symptom, failure.cause):
-                    raise GitFailure(doing, explanation) from None
+            if plain := git_errors.explain(failure.cause, writing=command == "push", with_token=bool(self.config)):
+                raise GitFailure(doing, failure.cause, plain) from None
+            if isinstance(failure, GitTimeout) or (not self.local and git_errors.is_outage(failure.cause)):
+                raise GitOutage(doing, failure.cause, self.location) from None
             raise
 
     def _far_end(self, program: str) -> str:

@@ -30,19 +30,29 @@ def fail(checkout_id: int, failure: Failure) -> None:
 
 
 def store_all() -> QuerySet[Checkout]:
-    """Gives those that could not be stored. It takes this machine's jobs itself, since no worker may be running."""
+    """Gives those that could not be stored. It takes this machine's jobs itself, since no worker may be running.
+
+    It waits for nothing that a job waits for, such as a repository or room on the disk.
+    """
     built = Checkout.objects.filter(discarded=False).exclude(machine="")
     with transaction.atomic():
         built.update(not_stored=AWAY)
         for pk, machine in built.values_list("pk", "machine"):
-            Job.objects.filter(pk=schedule.start(KIND, pk, None).pk).update(machine=machine)
+            Job.objects.filter(pk=schedule.start(KIND, pk, None).pk).update(machine=machine, waiting_for="", remote="")
     jobs = Job.objects.open().filter(kind=KIND)
     within_reach = built.filter(machine=settings.BRABO_MACHINE) | built.filter(machine__in=Machine.objects.alive())
-    while jobs.filter(subject__in=within_reach).exists():
-        job = jobs.due().filter(machine=settings.BRABO_MACHINE, subject__in=within_reach).first()
+    pending = jobs.filter(subject__in=within_reach, waiting_for="")
+    while pending.exists():
+        job = pending.due().filter(machine=settings.BRABO_MACHINE).first()
         if job and (lease := Lease.take(job.pk, job.fence)):
             lease.work()
         else:
             time.sleep(0.1)
+        # One that found its repository silent speaks for its project's other checkouts.
+        for stuck in jobs.exclude(remote=""):
+            same = built.filter(project__checkouts=stuck.subject)
+            pending.filter(subject__in=same, lease_until=None).update(waiting_for=stuck.waiting_for)
+    for pk, reason in jobs.exclude(waiting_for="").values_list("subject", "waiting_for"):
+        built.filter(pk=pk).update(not_stored=f"It would have to wait for {reason.rstrip('.')}.")
     schedule.stop(jobs)
     return built.exclude(not_stored="")

@@ -42,10 +42,10 @@ def add_folder(archive: zipfile.ZipFile, home: Path, folder: Path) -> None:
         is_gits = any(part.endswith(".git") for part in folder.relative_to(home).parts)
         if entry.is_symlink() or (is_gits and _UNFINISHED.fullmatch(entry.name)):
             continue
-        if entry.is_dir():
-            add_folder(archive, home, entry)
-        else:
-            with suppress(FileNotFoundError):
+        with suppress(FileNotFoundError):
+            if entry.is_dir():
+                add_folder(archive, home, entry)
+            else:
                 archive.write(entry, entry.relative_to(home))
 
 

@@ -43,6 +43,11 @@ def answering(home: Home, say: Say) -> Iterator[None]:
                 shutil.rmtree(home.sockets, ignore_errors=True)
 
 
+def failure(what: str, error: Exception) -> InfraFailure:
+    said = one_line(str(error), 300).rstrip(".")
+    return InfraFailure(f"{what} failed, because of the database: {said}. Check that its disk has room, then retry.")
+
+
 def version(home: Home) -> int:
     with connections.database(home) as server:
         return server.info.server_version // 10_000

@@ -7,6 +7,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import psycopg
+from django.db import Error as DatabaseError
+
 from apps.core.failures import InfraFailure
 from apps.sandbox import folders
 from brabo import boot
@@ -54,6 +57,8 @@ def _undone_on_failure(home: Home) -> Iterator[None]:
             folders.remove(entry) if entry.is_dir() else entry.unlink()
         if isinstance(error, OSError):
             raise InfraFailure(f"The restore failed: {error}. Put that right, then retry.") from error
+        if isinstance(error, psycopg.Error | DatabaseError):
+            raise postgres.failure("The restore", error) from error
         raise
 
 

@@ -7,6 +7,8 @@ from datetime import UTC, datetime
 from importlib import metadata
 from pathlib import Path
 
+import psycopg
+from django.db import Error as DatabaseError
 from filelock import FileLock
 
 from apps.core.failures import InfraFailure
@@ -36,6 +38,8 @@ def save(home: Home, file: Path, say: Say) -> None:
             draft.rename(file)
     except OSError as error:
         raise InfraFailure(f"{file} could not be written: {error.strerror}. Put that right, then retry.") from error
+    except (psycopg.Error, DatabaseError) as error:
+        raise postgres.failure("The backup", error) from error
 
 
 def _check_key(home: Home) -> None:
@@ -74,7 +78,7 @@ def _write(home: Home, draft: Path, say: Say) -> None:
             zipped.writestr(archive.SECRET_KEY, home.secret_key)
             zipped.write(dump, archive.DUMP)
             for ready in sorted(home.path.glob(f"{archive.MIRRORS}/*.git/brabo-ready")):
-                with FileLock(ready.parent.with_suffix(".lock")):
+                with FileLock(ready.parent.with_suffix(".packing")):
                     archive.add_folder(zipped, home.path, ready.parent)
             for tours in home.path.glob(archive.TOURS):
                 archive.add_folder(zipped, home.path, tours)

@@ -1,5 +1,6 @@
 """The `brabo` command. Each module here holds one subcommand, named `command`, and loads only when it is used."""
 
+import errno
 import importlib
 import os
 import pkgutil
@@ -30,6 +31,11 @@ class Commands(click.Group):
             return super().invoke(ctx)
         except (Failure, Refusal) as error:
             raise click.ClickException(str(error)) from error
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+                raise
+            where = f"The disk of {error.filename}" if error.filename else "A disk"
+            raise click.ClickException(f"{where} is full. Free some space there, then retry.") from error
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -39,13 +39,18 @@ class Program:
     """Sees each line of output, and returns True to keep it out of the log."""
 
 
+class _Log(RotatingFileHandler):
+    def handleError(self, record: logging.LogRecord) -> None:
+        """Drops a line that a full disk has no room for. The last lines are kept in memory too."""
+
+
 class Child:
     def __init__(self, home: Home, program: Program) -> None:
         self.home, self.program = home, program
         self.log_path = home.logs / f"{program.name}.log"
         self.last_lines: deque[str] = deque(maxlen=12)
         self.deaths = 0
-        self._log = RotatingFileHandler(self.log_path, maxBytes=LOG_BYTES, backupCount=1, encoding="utf-8")
+        self._log = _Log(self.log_path, maxBytes=LOG_BYTES, backupCount=1, encoding="utf-8")
         self._restart_at: float | None = None
         self._family: list[psutil.Process] = []
         self._start()
@@ -114,7 +119,8 @@ class Child:
         for relative in self._family:
             with suppress(psutil.Error):
                 relative.kill()
-        self._log.close()
+        with suppress(OSError):
+            self._log.close()
 
     def _sweep(self) -> None:
         if self._watchdog.returncode is None:

@@ -42,7 +42,8 @@ def test_a_dead_reconciler_is_shown_alike_everywhere(api, owner, client_of, foun
     health, said = api.get("/api/v1/health/").json(), "No reconciler has run for 3 days"
     plain, as_json = (CliRunner().invoke(commands, ["health", *options]) for options in ([], ["--json"]))
     assert (plain.exit_code, as_json.exit_code) == (1, 1) and json.loads(as_json.stdout) == health
-    assert [one["name"] for one in health["invariants"] if not one["ok"]] == ["reconciler"]
+    assert [one["name"] for one in health["invariants"] if not one["ok"]] == ["reconciler", "workers"]
+    assert "No worker is silent" not in plain.stdout + client_of(owner).get("/health/").text
     assert f"FIX   reconciler   {said}" in plain.stdout and said in client_of(owner).get("/health/").text
     scraped = samples(api)
     assert all(scraped["brabo_invariant_ok", one["name"]] == one["ok"] for one in health["invariants"])

@@ -87,7 +87,7 @@ def test_a_commit_that_is_nowhere_fails_with_its_cause(mirror):
 
 def test_a_source_that_is_gone_fails_with_its_cause(mirror, origin):
     shutil.rmtree(origin)
-    with pytest.raises(InfraFailure, match=f"could not read {origin}: .*not appear to be a git repository"):
+    with pytest.raises(InfraFailure, match=f"could not read {origin}. The repository is not found there"):
         mirror.fetch()
 
 

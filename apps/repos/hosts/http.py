@@ -11,6 +11,7 @@ from typing import Any
 
 import httpx2
 
+from apps.core import remotes
 from apps.core.locks import release_connection
 from apps.core.text import one_line, storable, storable_json
 from apps.repos.hosts import answers
@@ -132,10 +133,14 @@ class Api:
         deadline, data = time.monotonic() + self.seconds, bytearray()
         headers = dict(self.headers) | headers | ({"Authorization": f"Bearer {self.token}"} if self.token else {})
         try:
-            with _client().stream(
-                method, url, headers=headers, json=body, timeout=self.seconds, follow_redirects=tail
-            ) as response:
+            with (
+                remotes.calling(self.root) as call,
+                _client().stream(
+                    method, url, headers=headers, json=body, timeout=self.seconds, follow_redirects=tail
+                ) as response,
+            ):
                 for chunk in response.iter_bytes():
+                    call.hear()
                     data += chunk
                     if tail:
                         del data[:-LOG_BYTES]
@@ -145,12 +150,13 @@ class Api:
                         raise httpx2.ReadTimeout("")
                 return Answer(response.status_code, response.headers, bytes(data))
         except httpx2.TimeoutException:
-            raise HostBusy(f"{self.title} at {url.host} did not answer within {self.seconds:g} seconds.", 30) from None
+            reason = f"{self.title} at {url.host} did not answer within {self.seconds:g} seconds."
+            raise HostBusy(reason, 30, self.root) from None
         except httpx2.RequestError as error:
             reason = f"Brabo cannot reach {self.title} at {url.netloc.decode()}: {self._text(str(error)).rstrip('.')}."
             if "CERTIFICATE_VERIFY_FAILED" in reason:
                 raise HostFailure(f"{reason} Add its certificate authority to this machine's trusted ones.") from None
-            raise HostBusy(reason, 30) from None
+            raise HostBusy(reason, 30, self.root) from None
 
     def _json(self, answer: Answer) -> Json:
         try:
@@ -170,7 +176,9 @@ class Api:
         if status == 429 or (status == 403 and spent):
             return HostBusy(f"{self.title}'s rate limit is reached.", answers.delay(headers))
         if status >= 500 or status == 408:
-            return HostBusy(f"{self.title} is in trouble, and answers {status}: {said}.", answers.delay(headers))
+            return HostBusy(
+                f"{self.title} is in trouble, and answers {status}: {said}.", answers.delay(headers), self.root
+            )
         if status == 401:
             reason = f"{self.title} does not accept the token, which is wrong, expired or revoked ({said}). {NEW_TOKEN}"
             return Rejected(reason, status, said)

@@ -6,6 +6,7 @@ Every method may raise `HostBusy`, or `HostFailure` with the host's own message 
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
+from apps.core.failures import HostBusy as HostBusy
 from apps.core.failures import InfraFailure
 
 State = Literal["pending", "success", "failure"]
@@ -15,14 +16,6 @@ STATUS_PREFIX = "brabo/"
 
 class HostFailure(InfraFailure):
     """The host said no: an expired token, a missing permission, a plan that lacks a feature."""
-
-
-class HostBusy(InfraFailure):
-    """A rate limit, a time-out or an outage. The same call may work after `seconds`."""
-
-    def __init__(self, reason: str, seconds: float) -> None:
-        super().__init__(reason)
-        self.seconds = seconds
 
 
 class NotYet(Exception):
