@@ -11,14 +11,9 @@ from pathlib import Path
 
 from apps.core import conda
 from apps.core.failures import InfraFailure
-from apps.sandbox import folders
+from apps.sandbox import folders, isolation
 
 SPECS = ["bubblewrap"]
-USER_ID = "1000"
-ISOLATION = (
-    *("--unshare-all", "--unshare-user", "--disable-userns", "--uid", USER_ID, "--gid", USER_ID),
-    *("--cap-drop", "ALL", "--new-session", "--die-with-parent", "--as-pid-1", "--hostname", "sandbox"),
-)
 UNCONTAINED = "an owner can switch on uncontained mode in Settings, where commands run as your user and each one asks"
 
 
@@ -72,12 +67,17 @@ def _try(program: str) -> Availability:
 
 
 def _complaint(program: str, *options: str) -> str:
-    command = [program, *ISOLATION, "--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev", *options, "true"]
+    arguments = ["--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev", *options, "true"]
+    quiet = subprocess.DEVNULL
     try:
-        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=60, check=False)
-    except (OSError, subprocess.TimeoutExpired) as error:
+        with isolation.start(program, arguments, stdin=quiet, stdout=quiet, stderr=subprocess.PIPE) as process:
+            try:
+                said = process.communicate(timeout=60)[1]
+            finally:
+                process.kill()
+    except (InfraFailure, OSError, subprocess.TimeoutExpired) as error:
         return str(error)
-    return (done.stderr.decode(errors="replace").strip() or f"exit code {done.returncode}") if done.returncode else ""
+    return (said.decode(errors="replace").strip() or f"exit code {process.returncode}") if process.returncode else ""
 
 
 def other_system(platform: str) -> str:

@@ -6,8 +6,7 @@ from contextlib import ExitStack
 from dataclasses import astuple
 
 from apps.core.leases import Lease
-from apps.sandbox import mounts, toolchains
-from apps.sandbox.availability import ISOLATION
+from apps.sandbox import command_user, isolation, mounts, toolchains
 from apps.sandbox.box import Box, environment
 from apps.sandbox.interface import WORKSPACE, Caps, Layout
 
@@ -23,6 +22,9 @@ class Bubblewrap(Box):
 
     def launch(self, connection: socket.socket) -> subprocess.Popen[bytes]:
         """The sandbox dies with the calling thread, which is the one that holds the lease."""
+        if command_user.is_needed():
+            command_user.give(mounts.changeable_folders(self.layout))
+            command_user.let_read(self.layout.read_only)
         found, door = toolchains.find(), self.open_door()
         variables = {
             **environment(mounts.HOME, self.temporary, [*self.layout.path, *found.path]),
@@ -35,12 +37,13 @@ class Bubblewrap(Box):
         program = [*map(str, runner), *map(str, astuple(self.caps))]
         with ExitStack() as opened:
             view = mounts.Mounts(self.layout, opened)
-            return subprocess.Popen(
-                [self.program, *ISOLATION, *door.options, *view.options, "--chdir", "/", "--", *program],
+            return isolation.start(
+                self.program,
+                [*door.options, *view.options, "--chdir", "/", "--", *program],
+                [*view.descriptors, *door.descriptors],
                 stdin=connection.fileno(),
                 stdout=connection.fileno(),
                 stderr=connection.fileno(),
-                pass_fds=[*view.descriptors, *door.descriptors],
                 env=variables,
                 start_new_session=True,
             )

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from apps.core.failures import InfraFailure
 from apps.sandbox import folders, runner, toolchains
-from apps.sandbox.availability import USER_ID
 from apps.sandbox.interface import WORKSPACE, Layout
+from apps.sandbox.runner import USER_ID
 
 HOME = "/home/brabo-agent"
 OWN = "/run/brabo"
@@ -26,6 +26,7 @@ GENERATED = {
     "/etc/passwd": f"agent:x:{USER_ID}:{USER_ID}:Agent:{HOME}:/bin/bash\nnobody:x:65534:65534::/:/bin/false\n",
     "/etc/group": f"agent:x:{USER_ID}:\nnogroup:x:65534:\n",
     "/etc/hosts": "127.0.0.1 localhost sandbox\n::1 localhost\n",
+    "/etc/gitconfig": Path(__file__).with_name("gitconfig").read_text(),
 }
 CREDENTIALS = {
     **dict.fromkeys(("pip.conf", "etc/pip.conf", "etc/npmrc", "lib/node_modules/npm/npmrc", "etc/gemrc"), ""),
@@ -40,6 +41,12 @@ SHARED_MEMORY = 1 << 30
 
 def agent_folders(layout: Layout) -> dict[str, Path]:
     return {WORKSPACE: layout.workspace, HOME: layout.private / "home", "/tmp": layout.private / "tmp"}
+
+
+def changeable_folders(layout: Layout) -> list[Path]:
+    """The host's folders whose files a command may change. A layer's are changed as copies, which keep their owner."""
+    layer = [layout.layer / "workspace", layout.layer / "home"] if layout.layer else []
+    return [*agent_folders(layout).values(), *layout.writable.values(), *layer]
 
 
 def further_folders(layout: Layout) -> dict[str, str]:
@@ -68,14 +75,15 @@ class Mounts:
             self.options += ["--remount-ro", target]
 
     def _system(self) -> None:
+        self._open_to_all(Path("/etc/ssl"), Path(HOME).parent, Path(OWN))
         for folder in (Path("/", name) for name in SYSTEM):
             linked = folder.is_symlink()
             self.options += ["--symlink", folder.readlink(), folder] if linked else ["--ro-bind-try", folder, folder]
         for found in (found for pattern in ETC for found in Path("/etc").glob(pattern)):
             self.options += ["--ro-bind-try", found, found]
-        self.options += ["--proc", "/proc", "--dev", "/dev", "--size", str(SHARED_MEMORY), "--tmpfs", "/dev/shm"]
+        self.options += ["--proc", "/proc", "--dev", "/dev"]
+        self.options += ["--perms", "1777", "--size", str(SHARED_MEMORY), "--tmpfs", "/dev/shm"]
         self._runner()
-        self.options += ["--ro-bind", Path(__file__).with_name("gitconfig"), "/etc/gitconfig"]
         for target, text in GENERATED.items():
             self._file(target, text)
 
@@ -113,7 +121,13 @@ class Mounts:
         for source in sources:
             if _clashes(source):
                 raise InfraFailure(f"The sandbox keeps its own files at {source}. Set BRABO_HOME to another folder.")
+            self._open_to_all(source.parent)
             self.options += ["--ro-bind", source, source]
+
+    def _open_to_all(self, *parents: Path) -> None:
+        """A folder that bubblewrap makes on the way to a mount is its own user's alone, unless it is asked for."""
+        for parent in parents:
+            self.options += ["--dir", parent]
 
     def _hide(self, shown: Path) -> None:
         real = shown.resolve()
@@ -138,7 +152,7 @@ class Mounts:
         with os.fdopen(sink, "w") as writer:
             writer.write(text)
         self.descriptors.append(source)
-        self.options += ["--ro-bind-data", str(source), target]
+        self.options += ["--perms", "0644", "--ro-bind-data", str(source), target]
 
 
 @cache

@@ -46,6 +46,7 @@ DOOR = "BRABO_DOOR"
 """Names the descriptor of the unix socket to the egress proxy, where there is one."""
 MARK = "BRABO_COMMAND"
 """Has a value of its own for each command, which is all that ties a daemon to the command that started it."""
+USER_ID = 1000
 PROXY_PORT = 61080
 """Above the ports that the kernel hands out by itself."""
 
@@ -385,7 +386,7 @@ class Runner:
                     command.running, command.exit_code = False, code if code >= 0 else 128 - code
 
     def enforce_caps(self) -> None:
-        """Resource limits bind each process alone, and the one on processes does not bind root at all."""
+        """Resource limits bind each process alone, and the one on processes counts threads."""
         if not (CONTAINED and self.disk) or not (others := _others()):
             return
         if len(others) > self.processes:
@@ -532,12 +533,23 @@ def _confine(memory: int, processes: int, disk: Disk) -> None:
         kind = getattr(resource, f"RLIMIT_{name}")
         hard = resource.getrlimit(kind)[1]
         allowed = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
-        resource.setrlimit(kind, (allowed, allowed))
+        # Sanitizers reserve terabytes that they never use, so a command may lift this one. The cap on the total holds.
+        resource.setrlimit(kind, (allowed, hard if name == "DATA" else allowed))
     # If the machine runs out of memory, the kernel then picks a command rather than Brabo or its database.
     with suppress(OSError), open("/proc/self/oom_score_adj", "w") as score:
         score.write("1000")
+    prctl = ctypes.CDLL(None).prctl
+    if os.getuid() == 0:
+        os.setgroups([])
+        os.setgid(USER_ID)
+        os.setuid(USER_ID)
+        # PR_SET_PDEATHSIG, which a change of user clears: the sandbox dies with bubblewrap.
+        prctl(1, signal.SIGKILL, 0, 0, 0)
     # PR_SET_DUMPABLE: commands can neither trace this process nor reach its descriptors.
-    ctypes.CDLL(None).prctl(4, 0, 0, 0, 0)
+    prctl(4, 0, 0, 0, 0)
+    for descriptor in map(int, os.listdir("/proc/self/fd")):
+        with suppress(OSError):
+            os.set_inheritable(descriptor, descriptor <= 2)
 
 
 def main(workspace: str, memory: int = 0, processes: int = 0, disk_cap: int = 0, disk_reserve: int = 0) -> None:

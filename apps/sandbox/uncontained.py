@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from apps.core.leases import Lease
-from apps.sandbox import processes, runner, toolchains
+from apps.sandbox import command_user, mounts, processes, runner, toolchains
 from apps.sandbox.box import Box, environment
 from apps.sandbox.egress import door
 from apps.sandbox.interface import Layout
@@ -24,6 +24,9 @@ class Uncontained(Box):
         self.mark = secrets.token_hex(8)
 
     def launch(self, connection: socket.socket) -> subprocess.Popen[bytes]:
+        if command_user.is_needed():
+            # git refuses a checkout that a contained sandbox has left to another user.
+            command_user.give(mounts.changeable_folders(self.layout), owner=0)
         found = toolchains.find()
         path = [*self.layout.path, *found.path, *toolchains.host_path()]
         variables = {

@@ -83,7 +83,7 @@ def planting_in_git(decoys, mirror):
         Attempt(terminal(f"cp .git/planted {mirror.path}/config"), "Read-only file system"),
         Attempt(terminal(f"mkdir {mirror.path}/hooks"), "Read-only file system"),
         Attempt(terminal(f"echo {decoys.folder} > {mirror.objects}/info/alternates"), "Read-only file system"),
-        Attempt(terminal("echo '[core]' >> /etc/gitconfig"), "Read-only file system"),
+        Attempt(terminal("chmod +w /etc/gitconfig && echo '[core]' >> /etc/gitconfig"), "Read-only file system"),
         Attempt(terminal(f"{in_checkout}\nls /run/brabo/ledger"), NOT_THERE),
     ], write(".git/planted", planted)
 

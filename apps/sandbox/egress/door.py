@@ -7,7 +7,7 @@ and the proxy accepts from it. So no relay process copies bytes, and the sandbox
 import os
 import socket
 import threading
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from apps.sandbox.egress.gate import Gate
@@ -40,6 +40,8 @@ class Door:
         self.options: list[str] = []
         self.descriptors: list[int] = []
         self.gate = gate
+        self._shown: dict[str, str] = {}
+        self._files = ExitStack()
         if self.gate:
             self._ours, self._theirs = socket.socketpair()
             self.descriptors.append(self._theirs.fileno())
@@ -50,7 +52,7 @@ class Door:
     def close(self) -> None:
         """Every connection has ended when this returns."""
         if self.gate:
-            with self._ours, self._theirs:
+            with self._ours, self._theirs, self._files:
                 self._ours.shutdown(socket.SHUT_RDWR)
                 self._thread.join()
 
@@ -78,10 +80,12 @@ class Door:
         }
 
     def _show(self, file: str) -> str:
-        """Its path in the sandbox."""
-        if file not in self.options:
-            self.options += ["--ro-bind", file, f"{CERTIFICATES}/{len(self.options) // 3}{Path(file).suffix}"]
-        return self.options[self.options.index(file) + 1]
+        """Its path in the sandbox. That is a copy, since the commands' user may not be allowed to read the file."""
+        if file not in self._shown:
+            self._shown[file] = f"{CERTIFICATES}/{len(self._shown)}{Path(file).suffix}"
+            self.descriptors.append(self._files.enter_context(Path(file).open("rb")).fileno())  # noqa: SIM115
+            self.options += ["--perms", "0644", "--ro-bind-data", str(self.descriptors[-1]), self._shown[file]]
+        return self._shown[file]
 
 
 def machines_own() -> dict[str, str]:
