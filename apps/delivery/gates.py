@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from apps.agents import steering
 from apps.core.failures import PolicyFailure
 from apps.core.leases import Lease
 from apps.core.text import one_line
@@ -35,20 +34,11 @@ def judge(task: Task, lease: Lease) -> None:
         round.outcome = Round.Outcome.PASSED
         round.save()
         developers.note_passed(task)
-        if _has_unread_words(task):
-            task.failed_rounds = 0
-            transitions.send_back(task, "A message came after the work was handed in.", feedback.word("unread"))
+        if transitions.has_unread_words(task):
+            transitions.send_back_to_read(task)
             return
         published = task.change.number and round.commit == task.change.published
         transitions.move(task, Task.Status.READY_TO_MERGE if published else Task.Status.READY_TO_PUBLISH)
-
-
-def _has_unread_words(task: Task) -> bool:
-    """A reviewer may have read them, but only the task's own agent can act on them."""
-    if not task.run:
-        return False
-    task.run.refresh_from_db()
-    return bool(steering.unheard(task.run))
 
 
 def _first_objection(task: Task, round: Round, lease: Lease) -> Objection | None:

@@ -128,6 +128,8 @@ def retry(user: User, task: Task) -> None:
         latest = task.change.latest_round if is_handed_in else None
         if denied:
             transitions.send_back(task, denied.denial, "")
+        elif latest and task.blocked_in != Status.IN_REVIEW and transitions.has_unread_words(task):
+            transitions.send_back_to_read(task)
         elif latest and has_new_command:
             same = ("commit", "message", "title", "summary", "reply", "replies", "linters")
             handover.open_round(task, Actor.of(user), **{name: getattr(latest, name) for name in same})

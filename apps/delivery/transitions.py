@@ -4,13 +4,14 @@ from django.utils import timezone
 
 from apps.actions import lifecycle
 from apps.actions.models import Action
-from apps.agents import control
+from apps.agents import control, steering
 from apps.agents.models import Keep
 from apps.core import schedule
 from apps.core.failures import CodeFailure, Failure, ModelFailure, PolicyFailure
 from apps.core.models import Job
 from apps.delivery import denials, developers
 from apps.delivery.events import Merged, SentBack, TaskBlocked, TaskMoved
+from apps.delivery.feedback import word
 from apps.delivery.models import Task
 from apps.projects.models import Agent
 from apps.repos import checkouts
@@ -76,6 +77,20 @@ def send_back(task: Task, objection: str, feedback: str, keep: Keep = Keep.LATES
     record(task.session_id, SentBack(agent=task.run.agent.name, objection=objection))
     move(task, Status.IN_PROGRESS)
     control.resume(task.run, feedback, keep)
+
+
+def has_unread_words(task: Task) -> bool:
+    """A reviewer may have read them, but only the task's own agent can act on them."""
+    if not task.run:
+        return False
+    task.run.refresh_from_db()
+    return bool(steering.unheard(task.run))
+
+
+def send_back_to_read(task: Task) -> None:
+    """Returns work that passed its gates to its agent, for what a person wrote after the hand-in."""
+    task.failed_rounds = 0
+    send_back(task, "A message came after the work was handed in.", word("unread"))
 
 
 def fail_round(task: Task, objection: str, feedback: str) -> None:

@@ -83,7 +83,7 @@ def fail(message_id: int, failure: Failure) -> None:
         notify(
             channel.workspace_id,
             f"undelivered:{channel.pk}:{timezone.now().date()}",
-            title=f"{'An email' if channel.kind == Channel.Kind.EMAIL else 'A webhook'} to {channel} failed",
+            title=f"{'An email' if channel.kind == Channel.Kind.EMAIL else 'A webhook'} to {channel.name} failed",
             sentence=str(failure),
             link=reverse("notification-settings"),
             role=Role.OWNER,

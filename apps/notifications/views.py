@@ -73,7 +73,7 @@ def add_webhook(request: HttpRequest, pk: int) -> HttpResponse:
 def remove(request: HttpRequest, pk: int) -> HttpResponse:
     channel = _channel(request, pk)
     channels.remove(person(request), channel)
-    messages.success(request, f"Nothing more is sent to {channel}.")
+    messages.success(request, f"Nothing more is sent to {channel.name}.")
     return redirect("notification-settings")
 
 

@@ -19,7 +19,9 @@ WORKED = {
     "confirm_architecture": r"^The person confirmed|^There is nothing to confirm",
     "propose_plan": r"^The plan is set",
 }
-FROM_PERSON = re.compile(r", who oversees this work, writes| reviewed this work, and asks for changes")
+FROM_PERSON = re.compile(
+    r", who oversees this work, writes| reviewed this work, and asks for changes|”, with this reason"
+)
 RETURNED = "The person returned these stories"
 AS_THEY_STAND = "change only what the reason calls for:\n"
 
