@@ -11,6 +11,7 @@ import httpx2
 from django.conf import settings
 from django.core.mail import EmailMessage
 
+from apps.core import tls
 from apps.core.failures import InfraFailure
 from apps.core.locks import release_connection
 from apps.core.text import one_line
@@ -76,7 +77,10 @@ def _post(channel: Channel, letter: Letter) -> None:
         ):
             status = reply.status_code
     except httpx2.TransportError as error:
-        raise Unreachable(f"{channel.name} could not be reached ({one_line(str(error)) or 'it timed out'}).") from None
+        if fault := tls.fault(error):
+            raise Unreachable(f"{channel.name} {fault[0]}. {fault[1]}.") from None
+        said = one_line(tls.plain(error)) or "it timed out"
+        raise Unreachable(f"{channel.name} could not be reached ({said}).") from None
     if status >= 500 or status in (408, 429):
         raise Unreachable(f"{channel.name} answered with status {status}.")
     if status >= 300:

@@ -43,7 +43,7 @@ def _access(draft: Draft) -> Iterator[Diagnostic]:
             "its own pages, and it cannot read the host's branch rules.",
         )
     if draft.connection and findings.can_push:
-        unprotected = [branch for branch in plans.branches(draft) if not findings.is_protected(branch)]
+        unprotected = [branch for branch in plans.branches(draft) if findings.needs_protection(branch)]
         if unprotected and not findings.can_administer:
             yield Diagnostic(
                 "warning", f"{login} is no administrator here, so Brabo cannot protect {', '.join(unprotected)}."
@@ -82,7 +82,9 @@ def _rules(branch: str, rules: BranchRules, login: str) -> Iterator[Diagnostic]:
             f"The branch {branch} needs signed commits, and Brabo's are not signed. A merge there waits until a "
             "person makes it on the host in a way that signs it, or the rule exempts Brabo's account.",
         )
-    if rules.protected:
+    if rules.lacks_pull_request_rule:
+        yield Diagnostic("warning", f"The branch {branch} has rules, but none of them demands a pull request.")
+    elif rules.protected:
         checks = f" A merge waits for {', '.join(rules.required_checks)}." if rules.required_checks else ""
         fresh = " Brabo brings a branch up to date before it merges." if rules.up_to_date else ""
         yield Diagnostic("good", f"The branch {branch} is protected, and its rules stay as they are.{checks}{fresh}")

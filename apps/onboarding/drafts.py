@@ -132,10 +132,18 @@ def _in_folder(draft: Draft) -> Findings:
     return Findings(location=str(path), name=name, default_branch=FIRST_BRANCH, empty=True, bare=bare)
 
 
+def _owner(draft: Draft, connection: Connection) -> str:
+    owner = typed(draft.typed["owner"], "owner", limit=500).removeprefix("@")
+    if listed := next((one for one in draft.owners if one.lower() == owner.lower()), None):
+        return str(listed)
+    with finding.asking("owner"):
+        if connections.server(connection).is_unlisted_owner(owner):
+            return owner
+    raise Refusal(f"Name {connection.login}, or an organisation that it can create repositories for.", "owner")
+
+
 def _on_host(draft: Draft, connection: Connection) -> Findings:
-    owner, name = draft.typed["owner"], typed(draft.typed["repository_name"], "repository_name", limit=100)
-    if owner not in draft.owners:
-        raise Refusal(f"Choose one of the owners that {connection.login} can create repositories for.", "owner")
+    owner, name = _owner(draft, connection), typed(draft.typed["repository_name"], "repository_name", limit=100)
     if not re.fullmatch(r"\w[\w.-]*", name := name.removesuffix(".git"), re.ASCII):
         cure = "Use letters without accents, digits, and - _ or . between them, such as web-shop."
         raise Refusal(f"Hosts do not take that as a repository's name. {cure}", "repository_name")

@@ -51,3 +51,6 @@ class Findings(Found):
 
     def is_protected(self, branch: str) -> bool:
         return branch in self.rules and self.rules[branch].protected
+
+    def needs_protection(self, branch: str) -> bool:
+        return not self.is_protected(branch) or self.rules[branch].lacks_pull_request_rule

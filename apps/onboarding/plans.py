@@ -105,4 +105,4 @@ def _target(draft: Draft) -> Iterator[kinds.SetUpStep]:
 def _protection(draft: Draft) -> Iterator[kinds.SetUpStep]:
     findings = draft.findings
     if findings.can_administer:
-        yield from (kinds.ProtectBranch(branch=name) for name in branches(draft) if not findings.is_protected(name))
+        yield from (kinds.ProtectBranch(branch=name) for name in branches(draft) if findings.needs_protection(name))

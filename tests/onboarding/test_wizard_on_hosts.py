@@ -36,6 +36,20 @@ def test_creating_makes_gitflow_under_the_real_owner(wizard, request, kind):
     assert "exists already" in wizard.refusal(owner=host.login, repository_name="made-here")[1]
 
 
+def test_a_fine_grained_token_creates_in_an_organisation_that_github_does_not_list(wizard, github):
+    wizard.start(mode="create").send(host="github", url=github.url, token=github.new_token(None))
+    assert wizard.draft.owners == ["bot"]
+    assert "is ready" in wizard.send(owner=" @acme", repository_name="first", flow="trunk").team().approve().text
+    assert Project.objects.get().repository.path == "acme/first"
+
+
+def test_a_branch_whose_rules_demand_no_pull_request_is_offered_protection(wizard, github):
+    path = github.new_repository(FILES)
+    github.repo(path).rulesets = [{"type": "deletion"}]
+    assert "none of them demands a pull request" in wizard.start(repository=f"{github.url}/{path}").connect(github).text
+    assert wizard.team().plan[-1].startswith("Protect main")
+
+
 def test_a_protected_branch_gets_its_files_by_pull_request_and_keeps_its_rules(wizard, gitea):
     path = gitea.new_repository(FILES | {".github/PULL_REQUEST_TEMPLATE.md": "Ours\n"}, "master")
     gitea.require(path, "master", reviews=2)

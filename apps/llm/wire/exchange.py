@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic_core import to_json
 
-from apps.core import loop
+from apps.core import loop, tls
 from apps.llm import limits
 from apps.llm.messages import Request
 from apps.llm.models import Model, Provider
@@ -24,6 +24,7 @@ from apps.llm.wire.faults import (
     StaleReasoning,
     Unreachable,
     UnusableReply,
+    WrongConnection,
     bad_call,
     declined,
     explain,
@@ -95,8 +96,10 @@ async def error_of(response: "httpx2.Response") -> ProviderError:
     return ProviderError(said, None if in_disguise else response.status_code, response.headers.get("retry-after", ""))
 
 
-def unreachable(provider: Provider, error: Exception, key: str) -> Unreachable:
-    return Unreachable(f"cannot be reached at {provider.url} ({quoted(str(error), key) or type(error).__name__})")
+def unreachable(provider: Provider, error: Exception, key: str) -> Unreachable | WrongConnection:
+    if fault := tls.fault(error):
+        return WrongConnection("url", f"{provider} at {provider.url} {fault[0]}. {fault[1]}.", "Then test the address")
+    return Unreachable(f"cannot be reached at {provider.url} ({quoted(tls.plain(error), key) or type(error).__name__})")
 
 
 class Exchange:

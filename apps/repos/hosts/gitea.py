@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from functools import cache
 from itertools import islice
 from urllib.parse import quote, urlsplit
@@ -68,6 +69,9 @@ class Gitea:
         with suppress(HostFailure):
             return str(replace(self.api, token="").get(f"/users/{segment(login)}")["email"])
         return f"{login.lower()}@noreply.{urlsplit(self.url).hostname}"
+
+    def is_unlisted_owner(self, name: str) -> bool:
+        return False
 
     def search(self, query: str) -> list[RemoteRepository]:
         user = self.api.get("/user")["id"]
@@ -225,6 +229,8 @@ class GiteaRepository(Adapter):
             raise self._no_method()
         if style == "fast-forward-only" and found["merge_base"] != found["base"]["sha"]:
             raise Behind
+        if self._lacks_checks_of_others(commit, found["base"]["ref"]):
+            raise NotYet("the checks that the branch requires, for which Brabo's own statuses do not count")
         try:
             self.api.send("POST", f"{self.at}/pulls/{number}/merge", Do=style, head_commit_id=commit)
         except Rejected as error:
@@ -236,6 +242,14 @@ class GiteaRepository(Adapter):
             if wait := next((wait for words, wait in _WAITS.items() if words in said), None):
                 raise NotYet(wait) from error
             raise
+
+    def _lacks_checks_of_others(self, commit: str, target: str) -> bool:
+        """A rule such as `*` is met by any status, so Brabo's own would meet it before the CI has reported."""
+        rule = self.api.get(f"{self.at}/branches/{quote(target)}")
+        patterns = (rule["status_check_contexts"] or ["*"]) if rule["enable_status_check"] else []
+        wide = [one for one in patterns if not one.startswith("brabo") and fnmatchcase(f"{STATUS_PREFIX}tests", one)]
+        names = [check.name for check in self.checks(commit)] if wide else []
+        return any(not any(fnmatchcase(name, pattern) for name in names) for pattern in wide)
 
 
 def _standing(reviews: list[Json]) -> Iterator[Json]:

@@ -1,5 +1,6 @@
 """GitHub, GitHub Enterprise Server and GitHub Enterprise Cloud."""
 
+import re
 from functools import cache
 from itertools import islice
 from urllib.parse import quote, urlsplit
@@ -49,8 +50,15 @@ class GitHub:
         scopes = self.api.ask("GET", "/user").headers.get("x-oauth-scopes")
         if scopes is not None and not {"repo", "public_repo"} & set(scopes.replace(",", " ").split()):
             return Account(login, (login,), ("repo",))
-        organisations = self.api.maybe("/user/orgs", absent=(403,), per_page=100) or []
-        return Account(login, (login, *(one["login"] for one in organisations)), ())
+        organisations = self.api.maybe("/user/orgs", absent=(403,), per_page=100)
+        if not organisations:
+            # That list is always empty for a fine-grained token, whose repositories show its organisation.
+            listed = self.api.maybe("/user/repos", absent=(403,), sort="pushed", per_page=100) or []
+            organisations = [one["owner"] for one in listed if one["owner"]["type"] == "Organization"]
+        return Account(login, (login, *dict.fromkeys(one["login"] for one in organisations)), ())
+
+    def is_unlisted_owner(self, name: str) -> bool:
+        return bool(re.fullmatch(r"[\w-]+", name, re.ASCII) and self.api.maybe(f"/orgs/{name}"))
 
     def no_reply_email(self) -> str:
         user, site = self.api.get("/user"), "ghe.com" if self.url.endswith(".ghe.com") else urlsplit(self.url).hostname
@@ -97,15 +105,7 @@ class GitHubRepository(Adapter):
         return github_rules.read(self.api, self.at, branch)[0]
 
     def protect(self, branch: str) -> None:
-        if not self.rules(branch).protected:
-            self.api.send(
-                "PUT",
-                f"{self.at}/branches/{segment(branch)}/protection",
-                required_pull_request_reviews={"required_approving_review_count": 0},
-                enforce_admins=True,
-                required_status_checks=None,
-                restrictions=None,
-            )
+        github_rules.demand_pull_requests(self.api, self.at, branch)
 
     def set_default_branch(self, branch: str) -> None:
         self.api.send("PATCH", self.at, default_branch=branch)

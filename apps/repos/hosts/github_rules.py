@@ -14,6 +14,7 @@ def read(api: Api, at: str, branch: str) -> tuple[BranchRules, set[str]]:
         return BranchRules(), set()
     # Only administrators see all of a classic protection, and a free plan's private repository has no rulesets.
     classic = found["protected"] and api.maybe(f"{at}/branches/{segment(branch)}/protection", absent=(403, 404))
+    is_hidden = not classic and found["protection"].get("enabled", False)
     classic = classic or found["protection"]
     rules = api.maybe(f"{at}/rules/branches/{segment(branch)}", absent=(403, 404), per_page=100) or []
 
@@ -30,10 +31,26 @@ def read(api: Api, at: str, branch: str) -> tuple[BranchRules, set[str]]:
         *(one["context"] for rule in more for one in rule["required_status_checks"]),
     ]
     ruled_out = {method for rule in reviews for method in _METHODS - set(rule.get("allowed_merge_methods", _METHODS))}
+    protected = found["protected"] or bool(rules)
+    by_pull_request = "required_pull_request_reviews" in classic or any(one["type"] == "pull_request" for one in rules)
     return BranchRules(
-        protected=found["protected"] or bool(rules),
+        protected=protected,
+        lacks_pull_request_rule=protected and not by_pull_request and not is_hidden,
         required_reviews=max(rule.get("required_approving_review_count", 0) for rule in reviews),
         required_checks=tuple(dict.fromkeys(names)),
         signed_commits=switched_on("required_signatures"),
         up_to_date=statuses.get("strict", False) or any(rule["strict_required_status_checks_policy"] for rule in more),
     ), ruled_out | ({"merge"} if switched_on("required_linear_history") else set())
+
+
+def demand_pull_requests(api: Api, at: str, branch: str) -> None:
+    """By a classic protection, which applies beside any ruleset. One that exists only gains this rule."""
+    rules, at = read(api, at, branch)[0], f"{at}/branches/{segment(branch)}/protection"
+    if rules.protected and not rules.lacks_pull_request_rule:
+        return
+    reviews = {"required_approving_review_count": 0}
+    if rules.protected and api.maybe(at):
+        api.send("PATCH", f"{at}/required_pull_request_reviews", **reviews)
+    else:
+        others = {"enforce_admins": True, "required_status_checks": None, "restrictions": None}
+        api.send("PUT", at, required_pull_request_reviews=reviews, **others)

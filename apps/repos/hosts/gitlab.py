@@ -1,7 +1,7 @@
 """GitLab, hosted or self-managed."""
 
 from fnmatch import fnmatchcase
-from functools import cache
+from functools import cache, lru_cache
 from itertools import islice
 from urllib.parse import urlsplit
 
@@ -55,6 +55,9 @@ class GitLab:
         if chosen.startswith(name) or "@noreply." in chosen:
             return chosen
         return f"{name}users.noreply.{urlsplit(self.url).hostname}"
+
+    def is_unlisted_owner(self, name: str) -> bool:
+        return False
 
     def search(self, query: str) -> list[RemoteRepository]:
         wanted = {"search": query.strip(), "search_namespaces": "true"} if query.strip() else {}
@@ -110,9 +113,16 @@ class GitLabRepository(Adapter):
         )
 
     def protect(self, branch: str) -> None:
-        if not self.api.get(f"{self.at}/repository/branches/{segment(branch)}")["protected"]:
-            levels = {"push_access_level": NO_ONE, "merge_access_level": DEVELOPER}
-            self.api.send("POST", f"{self.at}/protected_branches", name=branch, allow_force_push=False, **levels)
+        at, merging = f"{self.at}/protected_branches", DEVELOPER
+        if self.api.get(f"{self.at}/repository/branches/{segment(branch)}")["protected"]:
+            rule = self.api.maybe(f"{at}/{segment(branch)}")
+            if not rule or not _is_gitlabs_default(rule):
+                return
+            # Only the paid tiers can change a protection's levels in place.
+            self.api.ask("DELETE", f"{at}/{segment(branch)}")
+            merging = MAINTAINER
+        levels = {"push_access_level": NO_ONE, "merge_access_level": merging}
+        self.api.send("POST", at, name=branch, allow_force_push=False, **levels)
 
     def set_default_branch(self, branch: str) -> None:
         self.api.send("PUT", self.at, default_branch=branch)
@@ -139,12 +149,11 @@ class GitLabRepository(Adapter):
         return gitlab_checks.read(self.api, self.at, commit)
 
     def remarks(self, number: int) -> list[Remark]:
-        is_bot = cache(lambda user: (self.api.maybe(f"/users/{user}") or {}).get("bot", False))
         can_write = cache(lambda user: _member_level(self.api, self.at, user) >= DEVELOPER)
         return [
             gitlab_notes.remark(thread, note, can_write=can_write(note["author"]["id"]))
             for thread, note in gitlab_notes.requests(self._threads(number))
-            if not is_bot(note["author"]["id"])
+            if not _is_bot(self.api, note["author"]["id"])
         ]
 
     def reply(self, number: int, remark: Remark, text: str) -> None:
@@ -180,7 +189,10 @@ class GitLabRepository(Adapter):
             raise Behind
         if status != "mergeable":
             raise NotYet(_WAITS.get(status, f"GitLab to allow the merge ({status.replace('_', ' ')})"))
-        squash = _methods(self.api.get(self.at))[0] == "squash"
+        project = self.api.get(self.at)
+        if project.get(gitlab_checks.MUST_SUCCEED) and gitlab_checks.leans_on_brabo(self.api, self.at, commit):
+            raise NotYet("a pipeline to succeed, for which Brabo's own statuses do not count")
+        squash = _methods(project)[0] == "squash"
         try:
             self.api.send("PUT", f"{self.at}/merge_requests/{number}/merge", sha=commit, squash=squash)
         except Rejected as error:
@@ -194,6 +206,20 @@ class GitLabRepository(Adapter):
             if error.status == 405:
                 raise NotYet("GitLab to allow the merge") from error
             raise
+
+
+@lru_cache(maxsize=10_000)
+def _is_bot(api: Api, user: int) -> bool:
+    """Asked once, since it never changes, and GitLab allows only 300 of these requests in ten minutes."""
+    return bool((api.maybe(f"/users/{user}") or {}).get("bot"))
+
+
+def _is_gitlabs_default(rule: Json) -> bool:
+    """The protection that GitLab gives a default branch at its first push, under which Maintainers still push."""
+    levels = [*rule["push_access_levels"], *rule["merge_access_levels"]]
+    named = any(one.get(key) for one in levels for key in ("user_id", "group_id", "deploy_key_id"))
+    special = named or rule.get("inherited") or rule.get("code_owner_approval_required")
+    return [one["access_level"] for one in levels] == [MAINTAINER, MAINTAINER] and not special
 
 
 def _level(project: Json) -> int:

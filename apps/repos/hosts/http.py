@@ -11,7 +11,7 @@ from typing import Any
 
 import httpx2
 
-from apps.core import remotes
+from apps.core import remotes, tls
 from apps.core.locks import release_connection
 from apps.core.text import one_line, storable, storable_json
 from apps.repos.hosts import answers
@@ -153,9 +153,10 @@ class Api:
             reason = f"{self.title} at {url.host} did not answer within {self.seconds:g} seconds."
             raise HostBusy(reason, 30, self.root) from None
         except httpx2.RequestError as error:
-            reason = f"Brabo cannot reach {self.title} at {url.netloc.decode()}: {self._text(str(error)).rstrip('.')}."
-            if "CERTIFICATE_VERIFY_FAILED" in reason:
-                raise HostFailure(f"{reason} Add its certificate authority to this machine's trusted ones.") from None
+            place = f"{self.title} at {url.scheme}://{url.netloc.decode()}"
+            if fault := tls.fault(error):
+                raise HostFailure(f"{place} {fault[0]}. {fault[1]}.") from None
+            reason = f"Brabo cannot reach {place}: {self._text(tls.plain(error)).rstrip('.')}."
             raise HostBusy(reason, 30, self.root) from None
 
     def _json(self, answer: Answer) -> Json:

@@ -56,6 +56,8 @@ class BranchRules:
     required_checks: tuple[str, ...] = ()
     signed_commits: bool = False
     up_to_date: bool = False
+    lacks_pull_request_rule: bool = False
+    """It is protected, but by no rule that demands a pull request, and `protect` can add one beside them."""
 
 
 @dataclass(frozen=True)
@@ -108,6 +110,9 @@ class Server(Protocol):
     def no_reply_email(self) -> str:
         """The address by which the host knows the account's commits, and which gives away no mailbox."""
 
+    def is_unlisted_owner(self, name: str) -> bool:
+        """Whether it is an organisation that the token may be able to create in, though `account` could not tell."""
+
     def search(self, query: str) -> list[RemoteRepository]:
         """Repositories that the token can push to, most recently active first, up to 50.
 
@@ -130,7 +135,7 @@ class Host(Protocol):
     def rules(self, branch: str) -> BranchRules: ...
 
     def protect(self, branch: str) -> None:
-        """Changes come by pull request and are never forced. An existing protection is left as it is."""
+        """Changes come by pull request and are never forced. No rule that a person set is loosened or removed."""
 
     def set_default_branch(self, branch: str) -> None: ...
 

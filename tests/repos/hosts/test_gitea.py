@@ -68,3 +68,15 @@ def test_a_merge_says_what_it_waits_for(gitea):
     opened.merge()
 
     assert opened.host.pull(opened.number).state == "merged"
+
+
+def test_brabos_statuses_do_not_meet_a_rule_that_any_check_would(gitea):
+    opened = open_on(gitea)
+    rule = {"rule_name": "main", "enable_status_check": True, "status_check_contexts": ["*", "brabo/qa"]}
+    gitea.call("POST", f"/repos/{opened.path}/branch_protections", **rule)
+    opened.host.set_status(opened.head, "qa", "success", "")
+    with pytest.raises(NotYet, match="own statuses do not count"):
+        opened.merge()
+    gitea.set_check(opened.path, opened.head, "ci / tests", "success")
+    opened.merge()
+    assert opened.host.pull(opened.number).state == "merged"

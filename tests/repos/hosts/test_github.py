@@ -62,7 +62,31 @@ def test_each_edition_has_its_api_elsewhere(url, api):
 def test_a_classic_token_needs_the_repo_scope(github, owner, workspace):
     with pytest.raises(Refusal, match="lacks these permissions: repo"):
         connections.connect(owner, workspace.pk, "github", github.url, github.new_token(["gist", "repo:status"]))
-    assert server_of(github, github.new_token(None)).account().owners == ("bot", "acme")
+
+
+def test_a_fine_grained_token_finds_its_organisation_by_its_repositories(github):
+    server = server_of(github, github.new_token(None))
+    assert server.account().owners == ("bot",)
+    assert [server.is_unlisted_owner(name) for name in ("acme", "nobody", "", "..")] == [True, False, False, False]
+    for name in ("one", "two"):
+        github.create(name, "main", "acme")
+    assert server.account().owners == ("bot", "acme")
+
+
+@pytest.mark.parametrize("classic", [False, True])
+def test_protecting_adds_the_demand_for_a_pull_request_to_rules_that_lack_it(github, opened, classic):
+    github.repo(opened.path).rulesets = [{"type": "deletion"}]
+    if classic:
+        github.require(opened.path, "main", reviews=None, up_to_date=True)
+    assert opened.host.rules("main") == BranchRules(True, up_to_date=classic, lacks_pull_request_rule=True)
+    opened.host.protect("main")
+    assert opened.host.rules("main") == BranchRules(True, up_to_date=classic)
+
+
+def test_a_ruleset_that_demands_a_pull_request_is_protection_enough(github, opened):
+    github.repo(opened.path).rulesets = [PULL_REQUEST_RULE]
+    opened.host.protect("main")
+    assert not github.repo(opened.path).rules
 
 
 def test_a_free_plan_says_why_it_cannot_protect(github):

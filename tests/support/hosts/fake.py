@@ -61,7 +61,7 @@ class Listener:
                 self.end_headers()
                 self.wfile.write(data)
 
-            do_GET = do_POST = do_PUT = do_PATCH = serve
+            do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = serve
 
             def body(self):
                 data = self.rfile.read(int(self.headers.get("Content-Length", 0)))

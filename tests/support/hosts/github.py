@@ -9,7 +9,7 @@ THEN = "2026-01-01T00:00:00Z"
 
 
 def _user(login):
-    return {"login": login, "type": "Bot" if login.endswith("[bot]") else "User"}
+    return {"login": login, "type": "Bot" if login.endswith("[bot]") else "Organization" if login == "acme" else "User"}
 
 
 class FakeGitHub(Fake):
@@ -62,7 +62,11 @@ class FakeGitHub(Fake):
 
     @route("GET", "/user/orgs")
     def organisations(self, request):
-        return self.paged(request, [{"login": "acme"}])
+        return self.paged(request, [] if request.scopes is None else [{"login": "acme"}])
+
+    @route("GET", "/orgs/{org}")
+    def organisation(self, request, name):
+        return {"login": self.found(name.lower() == "acme" and "acme")}
 
     @route("GET", "/user/repos")
     def listing(self, request):
@@ -113,11 +117,16 @@ class FakeGitHub(Fake):
             reviews = request.body["required_pull_request_reviews"]["required_approving_review_count"]
             repo.rules[name] = Row(reviews=reviews, up_to_date=False, closed=request.body["enforce_admins"])
         rule = self.found(repo.rules.get(name))
-        return {
-            "required_pull_request_reviews": {"required_approving_review_count": rule.reviews},
+        reviews = {"required_pull_request_reviews": {"required_approving_review_count": rule.reviews}}
+        return ({} if rule.reviews is None else reviews) | {
             "required_status_checks": {"strict": rule.up_to_date, "contexts": []},
             "required_signatures": {"enabled": False},
         }
+
+    @route("PATCH", REPO + "/branches/{branch}/protection/required_pull_request_reviews")
+    def review_protection(self, request, repo, name):
+        self.found(repo.admin and repo.rules.get(name)).reviews = request.body["required_approving_review_count"]
+        return request.body
 
     @route("GET", REPO + "/rules/branches/{branch}")
     def rulesets(self, request, repo, name):

@@ -22,7 +22,7 @@ ATTRIBUTES = {
     f"PUT {REQUEST}": "description state_event",
     f"PUT {REQUEST}/merge": "sha squash",
     f"POST {REQUEST}/discussions/{{discussion}}/notes": "body",
-    f"POST {PROJECT}/statuses/{{sha}}": "name state description",
+    f"POST {PROJECT}/statuses/{{sha}}": "name state description pipeline_id",
 }
 
 
@@ -31,6 +31,9 @@ class FakeGitLab(Fake):
 
     kind, api, issues_page, rebasing = "gitlab", "/api/v4", "/-/issues", ()
     free = False
+    pipelines_must_succeed = False
+    broken_pipeline = None
+    """The head pipeline of a repository that has no job."""
 
     def inspect(self, request, reply):
         known = ["page", "per_page", *ATTRIBUTES.get(f"{request.method} {request.template}", "").split()]
@@ -124,6 +127,7 @@ class FakeGitLab(Fake):
             "archived": False,
             "merge_method": self.merge_method(repo),
             "squash_option": squash,
+            "only_allow_merge_if_pipeline_succeeds": self.pipelines_must_succeed,
             "permissions": {"project_access": {"access_level": 50 if repo.admin else 30}, "group_access": None},
         }
 
@@ -147,7 +151,17 @@ class FakeGitLab(Fake):
         if (name := request.body["name"]) in repo.rules:
             return self.error(409, f"Protected branch '{name}' already exists")
         repo.rules[name] = Row(reviews=0, up_to_date=False, closed=request.body["push_access_level"] == 0)
+        repo.rules[name].levels = request.body["push_access_level"], request.body["merge_access_level"]
         return {"name": name}
+
+    @route("GET", PROJECT + "/protected_branches/{branch}")
+    @route("DELETE", PROJECT + "/protected_branches/{branch}")
+    def one_protection(self, request, repo, name):
+        push, merge = getattr(self.found(repo.rules.get(name)), "levels", (30, 30))
+        if request.method == "DELETE":
+            del repo.rules[name]
+            return Reply(204)
+        return {"push_access_levels": [{"access_level": push}], "merge_access_levels": [{"access_level": merge}]}
 
     @route("GET", PROJECT + "/approval_rules")
     def approval_rules(self, request, repo):
@@ -204,9 +218,17 @@ class FakeGitLab(Fake):
         self.obey(repo, pull, request.body.get("description", ""))
         if request.body.get("state_event") == "close":
             self.close(repo.path, pull.number)
-        pipeline = repo.checks and {"id": repo.checks[-1].id, "sha": repo.checks[-1].commit}
-        status = self.merge_status(repo, pull)
-        return self.summary(repo, pull) | {"detailed_merge_status": status, "head_pipeline": pipeline or None}
+        status, pipeline = self.merge_status(repo, pull), self.head_pipeline(repo)
+        return self.summary(repo, pull) | {"detailed_merge_status": status, "head_pipeline": pipeline}
+
+    def head_pipeline(self, repo):
+        """The one that last got a job. A status is a job, and makes a pipeline if its commit has none."""
+        last = max([*repo.checks, *repo.statuses], key=lambda job: job.id, default=None)
+        if not last:
+            return self.broken_pipeline
+        states = set(self.statuses(repo.path, last.commit).values())
+        status = "running" if "pending" in states else "failed" if "failure" in states else "success"
+        return {"id": last.id, "sha": last.commit, "status": status, "web_url": f"{self.url}/-/pipelines/{last.id}"}
 
     def merge_status(self, repo, pull):
         if pull.state != "open":
@@ -215,6 +237,8 @@ class FakeGitLab(Fake):
             return "conflict"
         if self.merge_method(repo) != "merge" and self.is_behind(repo, pull):
             return "need_rebase"
+        if self.pipelines_must_succeed and (self.head_pipeline(repo) or {}).get("status") != "success":
+            return "ci_must_pass"
         rule = repo.rules.get(pull.target)
         return "not_approved" if rule and pull.approvals < rule.reviews else "mergeable"
 
@@ -245,7 +269,7 @@ class FakeGitLab(Fake):
     def job(self, repo, check, link):
         status = check.state.replace("failure", "failed")
         about = {"id": check.id, "name": check.name, "status": status, "allow_failure": status == "manual"}
-        return about | {link: f"{self.url}/{repo.path}/-/jobs/{check.id}"}
+        return about | {"ref": getattr(check, "ref", "branch"), link: f"{self.url}/{repo.path}/-/jobs/{check.id}"}
 
     @route("GET", COMMIT + "/statuses")
     def commit_statuses(self, request, repo, commit):
