@@ -16,6 +16,7 @@ from apps.accounts.authentication import person
 from apps.actions import audit, decisions, policies, rules
 from apps.actions.models import Action, Override, Policy
 from apps.actions.proposals import KINDS
+from apps.core.refusals import Refusal
 from apps.core.rest import valid
 from apps.projects.models import Agent, Project
 
@@ -85,6 +86,8 @@ class Decision(APIView):
         """Records the decision. An action that is no longer pending answers 409."""
         action = get_object_or_404(_actions(request), pk=pk)
         body = valid(DecisionSerializer, request)
+        if any(body["answer"]) and not approve:
+            raise Refusal("A denial takes no answer. Give your words as its `reason`.", "answer")
         decisions.decide(
             person(request), action, approve=approve, reason=body.get("reason") or "", answer=body["answer"]
         )
@@ -94,12 +97,6 @@ class Decision(APIView):
 class PolicySerializer(serializers.Serializer[dict[str, Any]]):
     autonomy = serializers.CharField(required=False, allow_blank=True)
     permissions = serializers.JSONField(required=False)
-
-    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
-        # A misspelt key would leave a person believing that their rules are in force.
-        if unknown := sorted(set(self.initial_data) - set(self.fields)):
-            raise serializers.ValidationError({unknown[0]: "A policy has only `autonomy` and `permissions`."})
-        return attrs
 
 
 def _shown(policy: Policy | Override) -> Response:

@@ -5,7 +5,6 @@ from typing import Any
 from rest_framework import serializers
 
 from apps.insights.models import Analysis, Hypothesis, Patch, Precedent, Trait, Version
-from apps.llm.serializers import Strict
 from apps.timeline.models import Event
 
 
@@ -38,7 +37,7 @@ class HypothesisSerializer(serializers.ModelSerializer[Hypothesis]):
         exclude = ["decided_by"]
 
 
-class AcceptanceSerializer(Strict):
+class AcceptanceSerializer(serializers.Serializer[Any]):
     instruction = serializers.CharField(required=False, help_text="Other words than those proposed.")
     colleagues = serializers.BooleanField(default=False, help_text="Also for the other agents of the same role.")
 
@@ -51,12 +50,12 @@ class InstructionVersionSerializer(serializers.ModelSerializer[Version]):
         fields = ["number", "text", "reason", "created_by", "created_at"]
 
 
-class NewInstructionsSerializer(Strict):
+class NewInstructionsSerializer(serializers.Serializer[Any]):
     text = serializers.CharField(allow_blank=True)
     base = serializers.IntegerField(help_text="The version in force that this edits, or 0.")
 
 
-class RollbackSerializer(Strict):
+class RollbackSerializer(serializers.Serializer[Any]):
     version = serializers.IntegerField()
 
 
@@ -81,7 +80,7 @@ class PrecedentSerializer(serializers.ModelSerializer[Precedent]):
         fields = ["id", "session", "source", "question", "answer", "status", "decided_at"]
 
 
-class OverrulingSerializer(Strict):
+class OverrulingSerializer(serializers.Serializer[Any]):
     instead = serializers.CharField(default="", allow_blank=True, help_text="The answer that holds from now on.")
 
 
@@ -100,12 +99,12 @@ class TraitSerializer(serializers.ModelSerializer[Trait]):
         fields = ["workspace", "topic", "value", "advice", "events"]
 
 
-class ProfileSerializer(Strict):
+class ProfileSerializer(serializers.Serializer[Any]):
     opted_out = serializers.BooleanField()
     traits = TraitSerializer(many=True, read_only=True)
 
 
-class AnalystSerializer(Strict):
+class AnalystSerializer(serializers.Serializer[Any]):
     automatic = serializers.BooleanField(required=False)
     each = serializers.CharField(required=False, help_text="US dollars for one analysis.")
     month = serializers.CharField(required=False, help_text="US dollars for a month's automatic analyses.")

@@ -1,5 +1,7 @@
 """Providers, their models, which model applies, budgets and spend."""
 
+from typing import Any
+
 from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
 from django.urls import path
@@ -7,12 +9,14 @@ from drf_spectacular.utils import extend_schema
 from rest_framework import generics, status
 from rest_framework.request import Request
 from rest_framework.response import Response
+from rest_framework.serializers import Serializer
 from rest_framework.views import APIView
 
 from apps.accounts import access
 from apps.accounts.authentication import person
 from apps.accounts.models import Workspace
 from apps.core.refusals import Refusal
+from apps.core.rest import valid
 from apps.llm import ledger, money, preferences, providers
 from apps.llm import serializers as shapes
 from apps.llm.models import Model, Provider
@@ -20,11 +24,9 @@ from apps.projects.models import Project
 from apps.timeline.models import Session
 
 
-def _typed(request: Request, shape: type[shapes.Strict]) -> dict[str, str]:
+def _typed(request: Request, shape: type[Serializer[Any]]) -> dict[str, str]:
     """The body as a form would have sent it, with null as blank."""
-    body = shape(data=request.data)
-    body.is_valid(raise_exception=True)
-    return {name: "" if value is None else str(value) for name, value in body.validated_data.items()}
+    return {name: "" if value is None else str(value) for name, value in valid(shape, request).items()}
 
 
 def _provider(request: Request, pk: int) -> Provider:
@@ -60,6 +62,9 @@ class Providers(generics.ListAPIView[Provider]):
 
 @extend_schema(request=shapes.ConnectionSerializer, responses=shapes.ProviderSerializer)
 class OneProvider(APIView):
+    def as_read(self, request: Request, pk: int) -> Response:
+        return Response(shapes.ProviderSerializer(_provider(request, pk)).data)
+
     def patch(self, request: Request, pk: int) -> Response:
         """Replaces the key or the address, and fetches the list of models again."""
         typed = _typed(request, shapes.ConnectionSerializer)
@@ -89,6 +94,9 @@ class Models(generics.ListAPIView[Model]):
 
 
 class OneModel(APIView):
+    def as_read(self, request: Request, pk: int) -> Response:
+        return Response(shapes.ModelSerializer(_model(request, pk)).data)
+
     @extend_schema(request=shapes.FiguresSerializer, responses=shapes.ModelSerializer)
     def patch(self, request: Request, pk: int) -> Response:
         providers.describe(person(request), model := _model(request, pk), **_typed(request, shapes.FiguresSerializer))
@@ -158,6 +166,11 @@ class Budgets(APIView):
         return self.get(request, pk)
 
 
+@extend_schema(request=shapes.ProjectBudgetSerializer, responses=shapes.ProjectBudgetSerializer)
+class ProjectBudgets(Budgets):
+    """A project has no month and no time zone of its own."""
+
+
 class Spend(APIView):
     @extend_schema(parameters=[shapes.SpendQuerySerializer], responses=shapes.SpentSerializer)
     def get(self, request: Request) -> Response:
@@ -177,6 +190,6 @@ urlpatterns = [
     path("projects/<int:pk>/model-choices/", Choices.as_view(), name="project-model-choices"),
     path("sessions/<int:pk>/model/", SessionModel.as_view(), name="session-model"),
     path("budgets/", Budgets.as_view(), name="budgets"),
-    path("projects/<int:pk>/budgets/", Budgets.as_view(), name="project-budgets"),
+    path("projects/<int:pk>/budgets/", ProjectBudgets.as_view(), name="project-budgets"),
     path("spend/", Spend.as_view(), name="spend"),
 ]

@@ -8,15 +8,6 @@ from apps.llm import limits, prices
 from apps.llm.models import Model, Provider
 
 
-class Strict(serializers.Serializer[Any]):
-    """A misspelt key would leave a person believing that a limit is in force."""
-
-    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
-        if unknown := sorted(set(self.initial_data) - set(self.fields)):
-            raise serializers.ValidationError({unknown[0]: f"Unknown. The fields are: {', '.join(self.fields)}."})
-        return attrs
-
-
 def _optional(**options: Any) -> serializers.CharField:
     return serializers.CharField(required=False, allow_blank=True, allow_null=True, **options)
 
@@ -32,7 +23,7 @@ class ProviderSerializer(serializers.ModelSerializer[Provider]):
         return provider.credential_id is not None
 
 
-class ConnectionSerializer(Strict):
+class ConnectionSerializer(serializers.Serializer[Any]):
     url = _optional()
     key = _optional()
 
@@ -72,11 +63,11 @@ class ModelSerializer(serializers.ModelSerializer[Model]):
         return float(found[1]) if (found := prices.list_prices(model)) else None
 
 
-class NameSerializer(Strict):
+class NameSerializer(serializers.Serializer[Any]):
     model = serializers.CharField(allow_blank=True, allow_null=True)
 
 
-class FiguresSerializer(Strict):
+class FiguresSerializer(serializers.Serializer[Any]):
     context_tokens = _optional()
     output_tokens = _optional()
     input_price = _optional(help_text="US$ per million tokens.")
@@ -114,7 +105,7 @@ class AssignmentSerializer(ChosenSerializer):
     target = serializers.CharField()
 
 
-class ProjectBudgetSerializer(Strict):
+class ProjectBudgetSerializer(serializers.Serializer[Any]):
     task = _optional(help_text="US dollars.")
     session = _optional()
     day = _optional()

@@ -39,6 +39,10 @@ class Hosts(generics.ListAPIView[Host]):
     def get_queryset(self) -> QuerySet[Host]:
         return Host.objects.filter(project=_project(self.request, self.kwargs["pk"])).select_related("set_by")
 
+    def as_read(self, request: Request, pk: int) -> Response:
+        listed = HostSerializer(self.get_queryset(), many=True).data
+        return Response(next((one for one in listed if one["host"] == request.data.get("host")), {}))
+
     def post(self, request: Request, pk: int) -> Response:
         """Lists a host, or changes what is said of it. `private` takes an owner, and the others a maintainer."""
         project, body = _project(request, pk), valid(HostSerializer, request)

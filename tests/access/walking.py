@@ -13,6 +13,7 @@ from django.utils.regex_helper import normalize
 
 from apps.accounts import tokens
 from apps.accounts.models import Token
+from apps.core import request_fields
 from tests.access import world
 
 WRITE = re.compile(r'(?:INSERT INTO|(?<!FOR )(?<!KEY )(?<!DO )UPDATE|DELETE FROM) "?(\w+)')
@@ -124,5 +125,6 @@ class Walker:
         body = route.given or self.fields
         files = [value.open() for value in body.values() if isinstance(value, File)]
         if route.is_api and not files:
+            body = {name: value for name, value in body.items() if name in request_fields.taken_by(route.view, method)}
             return getattr(self.client, method.lower())(route.path, body, "application/json", headers=headers)
         return self.client.post(route.path, body, headers={"HX-Request": "true", **headers})

@@ -41,7 +41,7 @@ class Gateway:
         body = request.get_data()
         if request.is_json and body:
             body = self._pinned_body(body, pins)
-        elif pins and request.method != "GET":
+        elif pins and request.method not in ("GET", "DELETE"):
             body = json.dumps(pins).encode()
         try:
             answer = (self._send if request.method == "GET" else self._write)(request, query, body)
