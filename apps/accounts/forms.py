@@ -8,6 +8,7 @@ from django.contrib.auth import forms as auth
 
 from apps.accounts.models import User
 from apps.core.refusals import Refusal
+from apps.core.text import is_blank
 
 
 def cleaned(form: forms.BaseForm) -> dict[str, Any]:
@@ -40,8 +41,17 @@ class ProfileForm(forms.ModelForm[User]):
         fields = ["first_name", "username"]
         help_texts = {"username": "You sign in with this."}
 
+    def _not_blank(self, name: str) -> str:
+        text: str = self.cleaned_data[name]
+        if is_blank(text):
+            raise forms.ValidationError("This is blank. Type a name.")
+        return text
+
+    def clean_first_name(self) -> str:
+        return self._not_blank("first_name")
+
     def clean_username(self) -> str:
-        username: str = self.cleaned_data["username"]
+        username = self._not_blank("username")
         if User.objects.filter(username__iexact=username).exclude(pk=self.instance.pk).exists():
             raise forms.ValidationError("Someone has this username. Choose another.")
         return username

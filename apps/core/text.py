@@ -1,6 +1,7 @@
 """Reading outside text, and making it fit for PostgreSQL and for a bounded space."""
 
 import re
+import unicodedata
 from typing import Any
 
 import webencodings
@@ -8,6 +9,9 @@ import webencodings
 from apps.core.refusals import Refusal
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+_UNSEEN = {"Zs", "Zl", "Zp", "Cc", "Cf", "Mn"}
+_EMPTY_LETTERS = "\u115f\u1160\u3164\uffa0\u2800"
+"""The Hangul fillers, and the Braille cell with no dots."""
 
 
 def decoded(data: bytes) -> str:
@@ -30,11 +34,16 @@ def storable_json(value: Any) -> Any:
     return value
 
 
+def is_blank(text: str) -> bool:
+    """Whether it shows nothing: it has only spaces, controls, marks with no letter to sit on, or empty letters."""
+    return all(unicodedata.category(one) in _UNSEEN or one in _EMPTY_LETTERS for one in text)
+
+
 def typed(text: str, field: str, *, limit: int, required: bool = False) -> str:
     """What a person typed, tidied, or a refusal that names the field. `limit` is in bytes."""
     text = text.replace("\r\n", "\n").strip()
     label = field.replace("_", " ")
-    if required and not text:
+    if required and is_blank(text) and not _UNSTORABLE.search(text):
         raise Refusal(f"The {label} is blank. Type a few words.", field)
     if _UNSTORABLE.search(text):
         raise Refusal(f"The {label} holds a NUL byte or broken Unicode. Paste it as plain text.", field)

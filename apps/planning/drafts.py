@@ -3,16 +3,25 @@
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints
+from pydantic_core import PydanticCustomError
 
-from apps.core.text import storable
+from apps.core.text import is_blank, storable
+
+
+def _not_blank(text: str) -> str:
+    if is_blank(text):
+        raise PydanticCustomError("blank", "It is blank. Type a few words")
+    return text
+
 
 Reference = int | str
 Text = Annotated[str, StringConstraints(strip_whitespace=True, max_length=20_000), AfterValidator(storable)]
-Sentence = Annotated[Text, Field(min_length=1)]
+Sentence = Annotated[Text, Field(min_length=1), AfterValidator(_not_blank)]
 Title = Annotated[
     str,
     StringConstraints(strip_whitespace=True, min_length=1, max_length=200),
     AfterValidator(lambda title: " ".join(storable(title).split())),
+    AfterValidator(_not_blank),
 ]
 ModuleName = Annotated[
     str, StringConstraints(strip_whitespace=True, to_lower=True, pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,39}$")
