@@ -17,6 +17,7 @@ from channels.routing import URLRouter
 from django.conf import settings
 from django.db.models import Sum
 from django.urls import path, re_path
+from uvicorn.protocols.utils import ClientDisconnected
 
 from apps.accounts import access
 from apps.accounts.models import User
@@ -80,9 +81,12 @@ class PageSocket(AsyncJsonWebsocketConsumer):
                     await self.catch_up()
                     with suppress(TimeoutError):
                         await asyncio.wait_for(self.woken.wait(), LOOK_SECONDS)
+        except ClientDisconnected:
+            return
         except Exception:
             log.exception("A page's socket failed. The page connects again.")
-        await self.close()
+        with suppress(ClientDisconnected):
+            await self.close()
 
 
 class WorkspaceSocket(PageSocket):

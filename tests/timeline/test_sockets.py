@@ -1,11 +1,13 @@
 """The sockets, through a real server and a real WebSocket client."""
 
+import asyncio
 import json
 
 import pytest
 import redis
 from django.conf import settings
 from django.test import Client
+from uvicorn.protocols.utils import ClientDisconnected
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
@@ -13,6 +15,7 @@ from apps.accounts.models import Membership, User
 from apps.timeline import live, sessions, sockets
 from apps.timeline.live import Bubble
 from apps.timeline.models import Event, Session
+from tests.support.polling import wait_for
 
 
 @pytest.fixture(autouse=True)
@@ -143,3 +146,23 @@ def test_an_open_socket_closes_when_its_person_signs_out_or_is_removed(browser_o
         leave(client)
         with pytest.raises(ConnectionClosed):
             receive(socket)
+
+
+def test_a_page_that_closes_while_it_is_being_told_something_logs_nothing(browser_of, owner, monkeypatch, caplog):
+    ended = []
+
+    async def tell_until_it_fails(self):
+        self.sender = None  # So that the send meets the closed socket before the close cancels it.
+        try:
+            while True:
+                await self.send_json({"type": "changed"})
+                await asyncio.sleep(0.01)
+        except ClientDisconnected:
+            asyncio.current_task().add_done_callback(ended.append)
+            raise
+
+    monkeypatch.setattr(sockets.WorkspaceSocket, "catch_up", tell_until_it_fails)
+    with browser_of(owner).open_socket("/ws/workspace/") as socket:
+        receive(socket)
+    wait_for("the sender to end", lambda: ended)
+    assert not ended[0].exception() and not [record for record in caplog.records if record.exc_info]
