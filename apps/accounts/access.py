@@ -22,7 +22,10 @@ def membership_of(user: User) -> Membership:
     memberships = list(Membership.objects.filter(user=user).select_related("workspace").order_by("pk"))
     if not memberships:
         raise Forbidden("You belong to no workspace. Ask an owner for an invitation.")
-    return next((one for one in memberships if one.workspace_id == user.chosen_workspace_id), memberships[0])
+    chosen = next((one for one in memberships if one.workspace_id == user.chosen_workspace_id), None)
+    if not chosen and user.workspace_is_fixed:
+        raise Forbidden("You no longer belong to this page's workspace, so nothing was saved. Reload the page.")
+    return chosen or memberships[0]
 
 
 def role_of(user: User, workspace_id: int) -> Role | None:

@@ -28,11 +28,22 @@ class BearerAuthentication(TokenAuthentication):
 
 
 def chosen_workspace(get_response: Handler) -> Handler:
-    """Middleware. Like Django's own, it reads the session only when a view asks who is there."""
+    """Middleware. Like Django's own, it reads the session only when a view asks who is there.
+
+    A browser's tabs share one session, so a page names the workspace that it shows in each request, and that wins.
+    """
 
     def with_choice(request: HttpRequest) -> Any:
-        if isinstance(user := get_user(request), User):
+        if not isinstance(user := get_user(request), User):
+            return user
+        named = request.headers.get("Brabo-Workspace") or request.GET.get("in_workspace", "")
+        if not (named.isdecimal() and len(named) < 19):
             user.chosen_workspace_id = request.session.get(CHOSEN_WORKSPACE)
+            return user
+        user.chosen_workspace_id, user.workspace_is_fixed = int(named), request.method == "POST"
+        if request.method == "POST" and "HX-Boosted" in request.headers:
+            # The page that follows must show the workspace in which the form was saved.
+            request.session[CHOSEN_WORKSPACE] = user.chosen_workspace_id
         return user
 
     def middleware(request: HttpRequest) -> HttpResponseBase:

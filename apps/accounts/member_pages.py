@@ -17,6 +17,7 @@ from apps.accounts import access, members
 from apps.accounts.authentication import CHOSEN_WORKSPACE, person
 from apps.accounts.forms import ProfileForm, cleaned, password_form
 from apps.accounts.models import Invitation, Membership, Role, User, Workspace
+from apps.core import edits
 
 MEANINGS = {
     Role.VIEWER: "Reads everything, and changes nothing.",
@@ -81,6 +82,7 @@ def revoke(request: HttpRequest, pk: int) -> HttpResponse:
 @require_POST
 def change_role(request: HttpRequest, pk: int) -> HttpResponse:
     membership = _membership(request, pk)
+    edits.check(request.POST, membership.role)
     members.change_role(person(request), membership, request.POST.get("role", ""))
     return _done(request, f"The role of {membership.user.display_name} is saved.")
 
@@ -96,7 +98,9 @@ def remove(request: HttpRequest, pk: int) -> HttpResponse:
 
 @require_POST
 def rename(request: HttpRequest, pk: int) -> HttpResponse:
-    members.rename(person(request), _workspace(request, pk), request.POST.get("name", ""))
+    workspace = _workspace(request, pk)
+    edits.check(request.POST, workspace.name)
+    members.rename(person(request), workspace, request.POST.get("name", ""))
     return _done(request, "The name is saved.")
 
 

@@ -10,6 +10,8 @@ from apps.accounts import encryption
 class User(AbstractUser):
     chosen_workspace_id: int | None = None
     """Not stored. It is what this request's browser chose, or where its token was made."""
+    workspace_is_fixed = False
+    """Not stored. A form of the chosen workspace's page is being sent, so no other workspace may stand in."""
 
     @property
     def display_name(self) -> str:

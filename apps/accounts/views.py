@@ -17,6 +17,7 @@ from apps.accounts import access, tokens
 from apps.accounts.authentication import person
 from apps.accounts.forms import ProfileForm, cleaned, password_form
 from apps.accounts.models import Token, User
+from apps.core import edits
 from apps.core.refusals import Conflict, Refusal
 from apps.core.text import typed
 
@@ -77,13 +78,15 @@ def welcome(request: HttpRequest) -> HttpResponse:
 def account(request: HttpRequest) -> HttpResponse:
     profile = _profile_form(request)
     if profile.is_bound:
+        edits.check(request.POST, edits.initial(profile))
         cleaned(profile)
         profile.save()
         messages.success(request, "Your name is saved.")
         return redirect("account-settings")
     password = password_form(person(request), ask_for_old=_needs_old_password(request))
     connected = SocialAccount.objects.filter(user=person(request)).exists()
-    return render(request, "accounts/account.html", {"profile": profile, "password": password, "connected": connected})
+    context = {"profile": profile, "stored": edits.initial(profile), "password": password, "connected": connected}
+    return render(request, "accounts/account.html", context)
 
 
 @require_POST

@@ -12,6 +12,8 @@ from apps.accounts.authentication import person
 from apps.actions import policies, rules
 from apps.actions.models import Override, Policy
 from apps.actions.proposals import Autonomy
+from apps.core import edits
+from apps.core.locks import project_lock
 from apps.core.refusals import Refusal
 from apps.projects.models import Project
 
@@ -60,7 +62,9 @@ def _typed_rules(request: HttpRequest) -> rules.Permissions | None:
 @require_POST
 def save(request: HttpRequest, pk: int) -> HttpResponse:
     user, project = person(request), project_of(request, pk)
-    policies.configure(user, project, autonomy=request.POST.get("autonomy"), permissions=_typed_rules(request))
+    with project_lock(pk):
+        edits.check(request.POST, _shown(policies.of_project(pk)))
+        policies.configure(user, project, autonomy=request.POST.get("autonomy"), permissions=_typed_rules(request))
     messages.success(request, "The policy is saved. It applies from the next action on.")
     return redirect("project-policy", pk)
 
@@ -68,7 +72,9 @@ def save(request: HttpRequest, pk: int) -> HttpResponse:
 @require_POST
 def save_override(request: HttpRequest, pk: int, agent_id: int) -> HttpResponse:
     user, agent = person(request), get_object_or_404(project_of(request, pk).agents, pk=agent_id)
-    policies.override(user, agent, autonomy=request.POST.get("autonomy"), permissions=_typed_rules(request))
+    with project_lock(pk):
+        edits.check(request.POST, _shown(policies.of_agent(agent.pk)))
+        policies.override(user, agent, autonomy=request.POST.get("autonomy"), permissions=_typed_rules(request))
     messages.success(request, f"The overrides for {agent.name} are saved.")
     return redirect("project-policy", pk)
 
@@ -79,7 +85,9 @@ def import_file(request: HttpRequest, pk: int) -> HttpResponse:
     if "permissions" not in request.FILES:
         raise Refusal("Choose a permissions.json to import.", "permissions")
     permissions = rules.from_file(request.FILES.getlist("permissions")[0].read(rules.FILE_LIMIT + 1))
-    policies.configure(person(request), project, permissions=permissions)
+    with project_lock(pk):
+        edits.check(request.POST, _shown(policies.of_project(pk)))
+        policies.configure(person(request), project, permissions=permissions)
     counts = ", ".join(f"{len(texts)} {effect}" for effect, texts in permissions.items())
     messages.success(request, f"The file's rules are now the project's: {counts}.")
     return redirect("project-policy", pk)

@@ -12,6 +12,8 @@ from apps.actions.models import Action
 from apps.autofix import cron, reports, starting
 from apps.autofix.kinds import AcceptHistory, Problem
 from apps.autofix.models import AutofixRun, Schedule
+from apps.core import edits
+from apps.core.locks import project_lock
 from apps.delivery.models import DeliverySettings
 from apps.projects.models import Project
 
@@ -22,12 +24,17 @@ def _project(request: HttpRequest, pk: int) -> Project:
     return get_object_or_404(Project.objects.visible_to(person(request)), pk=pk)
 
 
+def _stored(schedule: Schedule) -> list[object]:
+    return [schedule.command, schedule.protect, schedule.cron, schedule.time_zone]
+
+
 def overview(request: HttpRequest, pk: int) -> HttpResponse:
     project, schedule = _project(request, pk), Schedule.of(pk)
     runs = AutofixRun.objects.filter(project=project).select_related("invoked_by").defer("report").order_by("-pk")
     context = {
         "project": project,
         "schedule": schedule,
+        "stored": _stored(schedule),
         "in_words": cron.in_words(schedule.cron) if schedule.cron else "",
         "suggested_check": DeliverySettings.of(pk).test_command or "",
         "zones": cron.zones(),
@@ -42,7 +49,10 @@ def overview(request: HttpRequest, pk: int) -> HttpResponse:
 @require_POST
 def save(request: HttpRequest, pk: int) -> HttpResponse:
     given = {name: request.POST.get(name, "") for name in ("check", "cron", "time_zone")}
-    starting.configure(person(request), _project(request, pk), protect=request.POST.getlist("protect"), **given)
+    project = _project(request, pk)
+    with project_lock(pk):
+        edits.check(request.POST, _stored(Schedule.of(pk)))
+        starting.configure(person(request), project, protect=request.POST.getlist("protect"), **given)
     messages.success(request, "The check and its schedule are saved.")
     return redirect("autofix", pk)
 

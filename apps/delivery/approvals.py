@@ -22,7 +22,7 @@ from apps.agents.models import Assumption
 from apps.core.refusals import Conflict, Refusal
 from apps.core.rest import valid
 from apps.delivery.kinds import GitMerge
-from apps.delivery.models import Round
+from apps.delivery.models import Comment, Round
 from apps.delivery.pages.visits import numbers
 
 
@@ -67,16 +67,21 @@ def page(request: HttpRequest) -> HttpResponse:
     assuming = Assumption.objects.filter(run__session__actions__in=actions)
     assumed = set(assuming.values_list("run__session", flat=True))
     pairs = [(action, by_id[action.payload["round"]]) for action in actions]
-    rows = [(action, round, _concerns(action, round, action.session_id in assumed)) for action, round in pairs]
+    drafted = set(Comment.objects.filter(author=person(request), review=None).values_list("change", flat=True))
+    rows = [
+        (action, round, _concerns(action, round, action.session_id in assumed, round.change_id in drafted))
+        for action, round in pairs
+    ]
     return render(request, "delivery/approvals.html", {"rows": rows})
 
 
-def _concerns(action: Action, round: Round, has_assumptions: bool) -> list[str]:
+def _concerns(action: Action, round: Round, has_assumptions: bool, has_drafts: bool) -> list[str]:
     """What its card shows that a line in a list cannot."""
     applies = {
         action.policy_reason: action.payload["red_target"],
         "A revert would not undo all of it.": round.irreversible,
         "Its agent assumed an answer while nobody was there.": has_assumptions,
+        "You have comments on its diff that were not sent.": has_drafts,
         "It takes a whole batch to the target.": round.change.task.carried_batch,
     }
     return [*round.warnings, *(concern for concern, does in applies.items() if does)]

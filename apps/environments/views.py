@@ -9,6 +9,7 @@ from apps.accounts import access
 from apps.accounts.authentication import person
 from apps.accounts.models import Role
 from apps.actions.policy_page import project_of
+from apps.core import edits
 from apps.core.locks import project_lock
 from apps.core.refusals import Refusal
 from apps.environments import configuring, services
@@ -17,25 +18,32 @@ from apps.repos import given
 from apps.repos.models import Given
 
 
+def _set_up(environment: Environment) -> list[object]:
+    return [getattr(environment, name) for name in ("set_up_command", "packages", *configuring.READY_MADE)]
+
+
 def settings(request: HttpRequest, pk: int) -> HttpResponse:
     user, project = person(request), project_of(request, pk)
     if request.method == "POST":
         command, none = request.POST.get("set_up_command", "").strip(), "no_set_up" in request.POST
         if command and none:
             raise Refusal("There is a command here, but “no set-up” is ticked. Clear one of them.", "set_up_command")
-        configuring.configure(
-            user,
-            project,
-            set_up_command="" if none else command or None,
-            packages=[request.POST.get("packages", "")],
-            **{name: name in request.POST for name in configuring.READY_MADE},
-        )
+        with project_lock(pk):
+            edits.check(request.POST, _set_up(Environment.of(pk)))
+            configuring.configure(
+                user,
+                project,
+                set_up_command="" if none else command or None,
+                packages=[request.POST.get("packages", "")],
+                **{name: name in request.POST for name in configuring.READY_MADE},
+            )
         messages.success(request, "The environment is saved. It applies to each sandbox that starts from now on.")
         return redirect("project-environment", pk)
     environment, role = Environment.of(pk), access.role_of(user, project.workspace_id) or 0
     context = {
         "project": project,
         "environment": environment,
+        "stored": _set_up(environment),
         "services": [(one, services.url_variable(one["name"])) for one in environment.services],
         "given": given.of(pk),
         "may_change": role >= Role.MAINTAINER,

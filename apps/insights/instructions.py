@@ -2,7 +2,7 @@
 
 from apps.accounts.models import Role, User
 from apps.agents import guidance, roles
-from apps.core import schedule
+from apps.core import edits, schedule
 from apps.core.refusals import Conflict, Refusal
 from apps.core.text import typed
 from apps.insights import journal
@@ -42,8 +42,8 @@ def edit(user: User, agent: Agent, text: str, base: int) -> Version:
     """`base` is the version that the person saw."""
     with journal.held_by(user, agent.project, Role.MAINTAINER):
         text = typed(text, "text", limit=LIMIT)
-        if (number := in_force(agent).number) != base:
-            raise Conflict(f"Version {number} is in force now, not {base}. Copy your words, reload, and edit that one.")
+        if in_force(agent).number != base:
+            raise edits.Stale
         return write(user, agent, text, "Written by hand.")
 
 

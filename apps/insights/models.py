@@ -30,6 +30,10 @@ class Switch(models.Model):
     class Meta:
         constraints = [models.UniqueConstraint(fields=["project", "analyst"], name="one_switch_per_analyst")]
 
+    @property
+    def settings(self) -> tuple[bool, int, int]:
+        return self.automatic, self.each, self.month
+
 
 class Analysis(Failable):
     """The Psychologist's reading of a session, or the Anamnesis's of one person's words."""

@@ -11,8 +11,10 @@ from apps.accounts.authentication import person
 from apps.accounts.models import Role
 from apps.actions.models import Action
 from apps.agents.kinds import Question
+from apps.core import edits
+from apps.core.locks import project_lock
 from apps.core.refusals import Refusal
-from apps.insights import analyses, instructions, patches, precedents, profiles, tabs
+from apps.insights import analyses, budgets, instructions, patches, precedents, profiles, tabs
 from apps.insights.finding import find
 from apps.insights.models import Analysis, Analyst, Hypothesis, Precedent
 from apps.insights.templatetags.insights import keeping
@@ -154,5 +156,7 @@ def configure(request: HttpRequest, pk: int) -> HttpResponse:
     project = find(request, Project, pk)
     if (analyst := request.POST.get("analyst", "")) not in Analyst.values:
         raise Refusal(f"The analyst must be one of: {', '.join(Analyst.values)}.")
-    analyses.configure(person(request), project, analyst, "automatic" in request.POST, request.POST)
+    with project_lock(pk):
+        edits.check(request.POST, budgets.switch_of(project, analyst).settings)
+        analyses.configure(person(request), project, analyst, "automatic" in request.POST, request.POST)
     return _back(request, pk, "analysts", "Saved.")

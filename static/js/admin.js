@@ -1,4 +1,5 @@
 // The approval queue in the admin: keeping it current, selecting every card shown, and saying when a decision did not arrive.
+import "./reviews.js";
 import "./task.js";
 import { morph } from "./morph.js";
 import { listen, paced } from "./socket.js";

@@ -4,5 +4,6 @@ import "./editors.js";
 import "./forms.js";
 import "./live.js";
 import "./notifications.js";
+import "./reviews.js";
 import "./task.js";
 import "./times.js";

@@ -1,23 +1,41 @@
 // Sending forms: a refusal appears beside its field, and any other failure in a toast. What was typed stays.
+import { unsentIn } from "./typing.js";
 
 function element(tag, properties) {
   return Object.assign(document.createElement(tag), properties);
 }
 
-function toast(text) {
-  const notice = element("div", { className: "notice bad", role: "alert" });
+function notice(tone, text) {
+  const made = element("div", { className: `notice ${tone}`, role: "alert" });
   const dismiss = element("button", { className: "btn quiet small", textContent: "Dismiss" });
-  dismiss.addEventListener("click", () => notice.remove());
-  notice.append(element("span", { textContent: text }), dismiss);
-  document.getElementById("failures").replaceChildren(notice);
+  dismiss.addEventListener("click", () => made.remove());
+  made.append(element("span", { textContent: text }), dismiss);
+  return made;
 }
+
+function toast(text) {
+  document.getElementById("failures").replaceChildren(notice("bad", text));
+}
+
+// A link inherits `hx-boost` from a form around it, and would then change the page but not its address.
+document.addEventListener("htmx:beforeProcessNode", ({ target }) => {
+  if (target.matches("a")) target.setAttribute("hx-boost", "false");
+});
+
+document.addEventListener("brabo:removing", ({ target }) => {
+  const texts = target instanceof Element ? unsentIn(target).map((box) => box.value) : [];
+  if (!texts.length) return;
+  const said = "What you were writing in has changed meanwhile, so this was not sent:";
+  document.getElementById("rescued").append(notice("warning", [said, ...texts].join("\n\n")));
+});
 
 function refuse(form, { message, field }) {
   if (!form?.isConnected) return toast(message);
   const note = element("p", { className: "refusal", id: "refusal", role: "alert", textContent: message });
   note.dataset.keep = "";
   const control = form.querySelector(`[name="${CSS.escape(field)}"]:not([type=hidden])`);
-  if (!control) return form.matches(".form") ? form.append(note) : toast(message);
+  const fields = form.matches(".form") ? form : form.querySelector(".form");
+  if (!control) return fields ? fields.appendChild(note).scrollIntoView({ block: "nearest" }) : toast(message);
   const row = control.closest(".field");
   if (row) row.append(note);
   else control.after(note);
@@ -41,10 +59,6 @@ document.addEventListener("htmx:beforeSwap", ({ detail }) => {
   if (!detail.xhr.getResponseHeader("Brabo-Refusal")) return;
   detail.isError = false;
   refuse(detail.requestConfig.elt.closest("form"), JSON.parse(detail.xhr.responseText));
-});
-
-document.addEventListener("htmx:afterRequest", ({ detail: { elt, xhr } }) => {
-  if (elt.matches("form[data-reset]") && xhr.status >= 200 && xhr.status < 300) elt.reset();
 });
 
 document.addEventListener("htmx:responseError", ({ detail: { xhr } }) => {

@@ -1,7 +1,7 @@
 // Keeps pages current. The workspace's socket says that something changed, and each region marked `data-live`
 // is fetched again: from the URL that the attribute holds, or else from the page's own.
 import { morph } from "./morph.js";
-import { listen, paced } from "./socket.js";
+import { listen, paced, shutOut } from "./socket.js";
 import { localise } from "./times.js";
 
 // A rendering from before the answer to a form would undo that answer, and bring back a decided card's buttons.
@@ -10,7 +10,8 @@ document.addEventListener("htmx:beforeSwap", ({ detail }) => detail.requestConfi
 
 async function refetch(url, regions) {
   const before = answers;
-  const response = await fetch(url, { headers: { "Live-Refresh": "true" }, redirect: "manual", cache: "no-store" });
+  const headers = { ...JSON.parse(document.body.getAttribute("hx-headers")), "Live-Refresh": "true" };
+  const response = await fetch(url, { headers, redirect: "manual", cache: "no-store" });
   if (!response.ok) return;
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   if (answers !== before) return refetch(url, regions);
@@ -24,6 +25,7 @@ async function refetch(url, regions) {
 }
 
 const refresh = paced(async () => {
+  if (shutOut) return;
   // A tab in the background needs only the count in its title.
   const regions = document.querySelectorAll(document.hidden ? "#inbox-count" : "[data-live]:not([data-live] *)");
   const byUrl = Map.groupBy(regions, (region) => region.dataset.live || location.href);

@@ -27,7 +27,10 @@ export function morph(old, fresh) {
   copyAttributes(old, fresh);
   const unmatched = Map.groupBy([...old.childNodes].filter((node) => !kept(node)), identity);
   const pairs = [...fresh.childNodes].map((node) => [unmatched.get(identity(node))?.shift(), node]);
-  for (const node of [...unmatched.values()].flat()) node.remove();
+  for (const node of [...unmatched.values()].flat()) {
+    node.dispatchEvent(new Event("brabo:removing", { bubbles: true }));
+    node.remove();
+  }
   let next = old.firstChild;
   for (const [match, node] of pairs) {
     // Moving an element would drop its focus, so text moves around it instead.

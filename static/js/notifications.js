@@ -1,5 +1,6 @@
 // The browser's own notifications, while Brabo is open in a tab. Tabs share one list of what was told, so each
 // thing is told once. It asks on a timer, since not everything that notifies is an event on the socket.
+import { shutOut } from "./socket.js";
 
 const ASK_MS = 10_000;
 const TOLD = "brabo-told";
@@ -42,7 +43,7 @@ async function tell() {
 }
 
 if (document.body.dataset.socket && state() !== "unsupported") {
-  setInterval(() => navigator.locks.request(TOLD, tell), ASK_MS);
+  setInterval(() => shutOut || navigator.locks.request(TOLD, tell), ASK_MS);
 }
 
 const panel = document.getElementById("browser-notifications");

@@ -3,8 +3,18 @@
 const down = new Set();
 
 function report() {
-  document.getElementById("offline").hidden = down.size === 0;
+  document.getElementById("offline").hidden = down.size === 0 && !shutOut;
 }
+
+// A refused socket looks like a lost one, so the page itself is asked whether this person may still see it.
+async function isShutOut() {
+  const response = await fetch(location.href, { headers: { "Live-Refresh": "true" }, cache: "no-store" });
+  const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  if (!page.getElementById("main")) return false;
+  return [403, 404].includes(response.status) || (response.ok && !page.querySelector("[data-socket], [data-follows]"));
+}
+
+export let shutOut = false;
 
 export function listen(path, receive, failures = 0) {
   const socket = new WebSocket(new URL(path(), location.href.replace(/^http/, "ws")));
@@ -15,7 +25,12 @@ export function listen(path, receive, failures = 0) {
     report();
   });
   socket.addEventListener("message", ({ data }) => receive(JSON.parse(data)));
-  socket.addEventListener("close", () => {
+  socket.addEventListener("close", async () => {
+    if (shutOut || (!opened && (await isShutOut().catch(() => false)))) {
+      shutOut = true;
+      const text = "You were signed out, or no longer have access to this page, so it has stopped updating.";
+      return Object.assign(document.getElementById("offline"), { hidden: false, textContent: text });
+    }
     if (opened && Date.now() - opened > 5000) failures = 0;
     if (failures >= 2) down.add(path);
     report();

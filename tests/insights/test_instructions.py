@@ -95,7 +95,7 @@ def test_a_rollback_is_a_new_version_and_history_cannot_change(reviewed, owner, 
     ada = Agent.named(project.pk, "ada", "talker")
     instructions.edit(owner, ada, "First.", 0)
     instructions.edit(owner, ada, "Second.", 1)
-    with pytest.raises(Conflict, match="Version 2 is in force now"):
+    with pytest.raises(Conflict, match="Someone changed this after you opened it"):
         instructions.edit(owner, ada, "Stale.", 1)
     with pytest.raises(Forbidden):
         instructions.roll_back(member(Role.DEVELOPER), ada, 1)

@@ -6,6 +6,8 @@ from django import template
 from django.conf import settings
 
 from apps.accounts import access
+from apps.accounts.models import User
+from apps.core.refusals import Forbidden
 
 register = template.Library()
 
@@ -14,6 +16,15 @@ register = template.Library()
 def identity_provider() -> str:
     """Its name, if there is one."""
     return str(settings.BRABO_OIDC["name"]) if settings.BRABO_OIDC else ""
+
+
+@register.simple_tag
+def shown_workspace(user: User) -> int | None:
+    """The id of the workspace that the page shows, if the person has one."""
+    try:
+        return access.membership_of(user).workspace_id
+    except Forbidden:
+        return None
 
 
 @register.inclusion_tag("accounts/_switcher.html", takes_context=True)

@@ -11,7 +11,9 @@ from django.urls import path
 from apps.accounts import access
 from apps.accounts.authentication import person
 from apps.accounts.forms import cleaned
+from apps.core import edits
 from apps.core.failures import Failure
+from apps.core.locks import project_lock
 from apps.delivery import projects
 from apps.delivery.checks import configuration, linting, selection
 from apps.delivery.checks.globs import PathCommand
@@ -87,15 +89,17 @@ def _project(request: HttpRequest, pk: int) -> Project:
 
 def checks(request: HttpRequest, pk: int) -> HttpResponse:
     user, project = person(request), _project(request, pk)
-    form = ChecksForm(CheckSettings.of(pk), request.POST or None)
-    if form.is_bound:
-        configuration.configure(user, project, **cleaned(form))
+    if request.POST:
+        with project_lock(pk):
+            form = ChecksForm(CheckSettings.of(pk), request.POST)
+            edits.check(request.POST, edits.initial(form))
+            configuration.configure(user, project, **cleaned(form))
         messages.success(request, "The checks are saved. They apply from the next commit on.")
         return redirect("project-checks", pk)
     may_change = (access.role_of(user, project.workspace_id) or 0) >= configuration.ROLE_NEEDED
-    return render(
-        request, "delivery/checks/settings.html", {"project": project, "form": form, "may_change": may_change}
-    )
+    form = ChecksForm(CheckSettings.of(pk), None)
+    context = {"project": project, "form": form, "stored": edits.initial(form), "may_change": may_change}
+    return render(request, "delivery/checks/settings.html", context)
 
 
 def detected(request: HttpRequest, pk: int) -> HttpResponse:

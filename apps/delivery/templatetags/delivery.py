@@ -2,8 +2,10 @@
 
 from django import template
 
-from apps.delivery import projects
+from apps.accounts.models import User
+from apps.delivery import projects, reviews
 from apps.delivery.batches import contents
+from apps.delivery.models import Task
 from apps.delivery.pages import checks
 
 register = template.Library()
@@ -14,6 +16,11 @@ register.filter("host_checks", checks.of_host)
 register.filter("batch_items", contents.items)
 register.filter("assumptions", contents.assumptions_of)
 register.filter("target", projects.target_of)
+
+
+@register.filter
+def draft_count(task: Task, user: User) -> int:
+    return reviews.drafts(user, task).count()
 
 
 @register.filter

@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from django.db import transaction
 from django.db.models import Count, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
 from apps.accounts.authentication import person
 from apps.accounts.models import Workspace
-from apps.llm import budgets, choice, money, preferences
+from apps.core import edits
+from apps.llm import budgets, choice, connections, money, preferences
 from apps.llm.models import Model, Scope
 from apps.llm.views.shared import page, saved, workspace_of
 from apps.projects.models import Project
@@ -23,18 +23,31 @@ BUDGETS = {
 }
 
 
+def _stored_choices(slots: list[preferences.Slot]) -> dict[str, object]:
+    return {slot.target: [slot.own.pk, slot.effort] for slot in slots if slot.own}
+
+
+def _stored_budget(workspace: Workspace, project: Project | None) -> list[object]:
+    budget = preferences.budget_of(workspace, project)
+    amounts = [getattr(budget, scope) for scope in preferences.scopes_of(project)]
+    return amounts if project else [*amounts, workspace.time_zone]
+
+
 def model_settings(request: HttpRequest) -> HttpResponse:
     workspace = workspace_of(request)
-    slots = preferences.workspace_slots(workspace)
     if request.method == "POST":
-        preferences.choose(person(request), workspace.pk, slots, request.POST)
+        with connections.changing(workspace.pk):
+            slots = preferences.workspace_slots(workspace)
+            edits.check(request.POST, _stored_choices(slots))
+            preferences.choose(person(request), workspace.pk, slots, request.POST)
         return saved(request)
-    chosen = choice.assignments(workspace.pk)
+    slots, chosen = preferences.workspace_slots(workspace), choice.assignments(workspace.pk)
     return page(
         request,
         "models",
         workspace.pk,
         slots=slots,
+        stored=_stored_choices(slots),
         offered=preferences.offered(workspace.pk),
         providers=workspace.providers.connected()
         .annotate(model_count=Count("offered", filter=Q(offered__in=Model.objects.for_chat())))
@@ -59,13 +72,17 @@ def _budget_fields(workspace: Workspace, project: Project | None) -> list[dict[s
 def budget_settings(request: HttpRequest) -> HttpResponse:
     workspace = workspace_of(request)
     if request.method == "POST":
-        preferences.set_budget(person(request), workspace, None, request.POST)
+        with connections.changing(workspace.pk):
+            workspace.refresh_from_db()
+            edits.check(request.POST, _stored_budget(workspace, None))
+            preferences.set_budget(person(request), workspace, None, request.POST)
         return saved(request)
     return page(
         request,
         "budgets",
         workspace.pk,
         workspace=workspace,
+        stored=_stored_budget(workspace, None),
         fields=_budget_fields(workspace, None),
         zones=preferences.time_zones(),
         projects=[(project, budgets.today(project)) for project in workspace.projects.all()],
@@ -76,14 +93,18 @@ def budget_settings(request: HttpRequest) -> HttpResponse:
 def project_models(request: HttpRequest, pk: int) -> HttpResponse:
     user = person(request)
     project = get_object_or_404(Project.objects.visible_to(user), pk=pk)
-    workspace, slots = project.workspace, preferences.project_slots(project)
+    workspace = project.workspace
     if request.method == "POST":
-        with transaction.atomic():
+        with connections.changing(workspace.pk):
+            slots = preferences.project_slots(project)
+            edits.check(request.POST, [_stored_choices(slots), _stored_budget(workspace, project)])
             preferences.choose(user, workspace.pk, slots, request.POST)
             preferences.set_budget(user, workspace, project, request.POST)
         return saved(request)
-    offered, fields = preferences.offered(workspace.pk), _budget_fields(workspace, project)
-    return page(request, "project", workspace.pk, project=project, slots=slots, offered=offered, fields=fields)
+    slots = preferences.project_slots(project)
+    stored = [_stored_choices(slots), _stored_budget(workspace, project)]
+    shown = {"offered": preferences.offered(workspace.pk), "fields": _budget_fields(workspace, project)}
+    return page(request, "project", workspace.pk, project=project, slots=slots, stored=stored, **shown)
 
 
 def session_model(request: HttpRequest, pk: int) -> HttpResponse:

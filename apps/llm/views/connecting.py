@@ -8,7 +8,8 @@ from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST
 
 from apps.accounts.authentication import person
-from apps.llm import choice, providers
+from apps.core import edits
+from apps.llm import choice, connections, providers
 from apps.llm.models import Model, Provider
 from apps.llm.views.shared import page, saved, workspace_of
 
@@ -61,6 +62,8 @@ def add_provider(request: HttpRequest) -> HttpResponse:
 def provider(request: HttpRequest, pk: int) -> HttpResponse:
     found = _provider(request, pk)
     if request.method == "POST":
+        # Under no lock, since saving asks the provider.
+        edits.check(request.POST, found.url)
         providers.change(person(request), found, **_typed(request, "url", "key"))
         return saved(request)
     query = request.GET.get("q", "").strip()
@@ -92,13 +95,21 @@ def add_model(request: HttpRequest, pk: int) -> HttpResponse:
     )
 
 
+def _figures(model: Model) -> list[object]:
+    return [getattr(model, name) for name in providers.TYPED_FIGURES]
+
+
 def model(request: HttpRequest, pk: int) -> HttpResponse:
     found = _model(request, pk)
     if request.method == "POST":
-        providers.describe(person(request), found, **_typed(request, *providers.TYPED_FIGURES))
+        with connections.changing(found.provider.workspace_id):
+            found = _model(request, pk)
+            edits.check(request.POST, _figures(found))
+            providers.describe(person(request), found, **_typed(request, *providers.TYPED_FIGURES))
         return saved(request)
     workspace_id = found.provider.workspace_id
-    return page(request, "model", workspace_id, model=found, usual=choice.assigned(workspace_id).get(choice.WORKSPACE))
+    usual = choice.assigned(workspace_id).get(choice.WORKSPACE)
+    return page(request, "model", workspace_id, model=found, usual=usual, stored=_figures(found))
 
 
 @require_POST

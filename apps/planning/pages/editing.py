@@ -1,12 +1,18 @@
 """Editing the backlog in place: GET gives the editor, and POST saves it."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
 from django import forms
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
 
 from apps.accounts.authentication import person
 from apps.accounts.forms import cleaned
+from apps.core import edits
+from apps.core.locks import project_lock
 from apps.planning import curation
 from apps.planning.models import PlannedTask, Rule, Story
 from apps.planning.pages.forms import RuleForm, StoryForm, TaskForm
@@ -14,8 +20,23 @@ from apps.planning.pages.visits import changed, project_of, row_of
 from apps.planning.templatetags.planning import has_started
 
 
+def _stored(form: forms.Form) -> list[Any]:
+    """A task names its story's criteria by number, so their wording is part of what was seen."""
+    return [edits.initial(form), form.criteria if isinstance(form, TaskForm) else None]
+
+
 def _editor(request: HttpRequest, form: forms.Form, name: object, **context: object) -> HttpResponse:
-    return render(request, "planning/backlog/editor.html", {"form": form, "name": name, **context})
+    shown = {"form": form, "name": name, "stored": _stored(form), **context}
+    return render(request, "planning/backlog/editor.html", shown)
+
+
+@contextmanager
+def _saving(request: HttpRequest, row: Rule | Story | PlannedTask, shape: Any) -> Iterator[dict[str, Any]]:
+    """Gives what was typed, and keeps other editors of the row out meanwhile."""
+    with project_lock(row.project_id):
+        form = shape(get_object_or_404(type(row), pk=row.pk), request.POST)
+        edits.check(request.POST, _stored(form))
+        yield cleaned(form)
 
 
 def new_rule(request: HttpRequest, pk: int) -> HttpResponse:
@@ -30,7 +51,8 @@ def rule(request: HttpRequest, pk: int) -> HttpResponse:
     rule = row_of(request, Rule, pk)
     if request.method != "POST":
         return _editor(request, RuleForm(rule, None), rule.label, removable=not rule.stories.exists())
-    curation.write_rule(person(request), rule.project, revises=rule.number, **cleaned(RuleForm(rule, request.POST)))
+    with _saving(request, rule, RuleForm) as typed:
+        curation.write_rule(person(request), rule.project, revises=rule.number, **typed)
     return changed()
 
 
@@ -40,7 +62,8 @@ def story(request: HttpRequest, pk: int) -> HttpResponse:
         started = [task.label for task in story.tasks.select_related("task") if has_started(task)]
         removable = story.status != Story.Status.PROMOTED
         return _editor(request, StoryForm(story, None), story.label, started=started, removable=removable)
-    curation.edit_story(person(request), story.project, story.number, **cleaned(StoryForm(story, request.POST)))
+    with _saving(request, story, StoryForm) as typed:
+        curation.edit_story(person(request), story.project, story.number, **typed)
     return changed()
 
 
@@ -48,7 +71,8 @@ def task(request: HttpRequest, pk: int) -> HttpResponse:
     task = row_of(request, PlannedTask, pk)
     if request.method != "POST":
         return _editor(request, TaskForm(task, None), task.label, started=[task.label] * has_started(task))
-    curation.edit_task(person(request), task.project, task.number, **cleaned(TaskForm(task, request.POST)))
+    with _saving(request, task, TaskForm) as typed:
+        curation.edit_task(person(request), task.project, task.number, **typed)
     return changed()
 
 

@@ -80,10 +80,11 @@ class TaskForm(forms.Form):
 
     def __init__(self, task: PlannedTask, data: QueryDict | None) -> None:
         super().__init__(data, initial=forms.model_to_dict(task), auto_id=f"planned-{task.pk}-%s")
+        self.criteria = task.story.criteria
         self.fields["criteria"] = forms.TypedMultipleChoiceField(
             label="Criteria that it delivers",
             help_text="With none ticked, it delivers them all.",
-            choices=list(enumerate(task.story.criteria, 1)),
+            choices=list(enumerate(self.criteria, 1)),
             coerce=int,
             required=False,
             widget=forms.CheckboxSelectMultiple,

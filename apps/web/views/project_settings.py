@@ -8,6 +8,7 @@ from apps.accounts import access
 from apps.accounts.authentication import person
 from apps.accounts.forms import cleaned
 from apps.accounts.models import Role
+from apps.core import edits
 from apps.core.failures import InfraFailure
 from apps.delivery import projects
 from apps.onboarding import adoption
@@ -19,11 +20,14 @@ def general(request: HttpRequest, pk: int) -> HttpResponse:
     user, project = person(request), project_of(request, pk)
     form = GeneralForm(project, request.POST or None)
     if form.is_bound:
+        # Under no lock, since saving may ask the repository's host.
+        edits.check(request.POST, edits.initial(form))
         adoption.configure(user, project, **cleaned(form))
         messages.success(request, "The settings are saved.")
         return redirect("project-settings", pk)
     may_change = (access.role_of(user, project.workspace_id) or 0) >= Role.MAINTAINER
-    return render(request, "web/project_settings.html", {"project": project, "form": form, "may_change": may_change})
+    context = {"project": project, "form": form, "stored": edits.initial(form), "may_change": may_change}
+    return render(request, "web/project_settings.html", context)
 
 
 def detected_tests(request: HttpRequest, pk: int) -> HttpResponse:
