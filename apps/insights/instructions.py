@@ -53,7 +53,7 @@ def roll_back(user: User, agent: Agent, number: int) -> Version:
         texts = {0: "", **dict(agent.versions.values_list("number", "text"))}
         if number not in texts:
             raise Refusal(f"{agent} has the versions 0 to {max(texts)}.", "version")
-        reason = f"Rolled back to version {number}." if number else "Rolled back to the built-in instructions alone."
+        reason = f"{Version.ROLLED_BACK} {f'version {number}' if number else 'the built-in instructions alone'}."
         return write(user, agent, texts[number], reason)
 
 

@@ -1,5 +1,7 @@
 """Analyses and what comes of them: hypotheses, instruction versions and profiles. Also precedents."""
 
+from itertools import takewhile
+
 from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Now
@@ -83,18 +85,53 @@ class Hypothesis(models.Model):
     def __str__(self) -> str:
         return self.title
 
+    @property
+    def outcome(self) -> str:
+        """Its status or, once it is accepted, how far the most successful of its patches has come."""
+        reached = {patch.outcome for patch in self.patches.all()}
+        return next((outcome for outcome in Patch.Outcome if outcome in reached), self.status)
+
+    @property
+    def outcome_label(self) -> str:
+        return self.outcome.replace("_", " ").capitalize()
+
 
 class Patch(models.Model):
     """An accepted hypothesis on its way into one agent's instructions."""
+
+    class Outcome(models.TextChoices):
+        IN_FORCE = "in_force"
+        WAITING = "waiting"
+        ROLLED_BACK = "rolled_back"
+        REPLACED = "replaced"
+        DENIED = "denied"
+        NOT_APPLIED = "not_applied"
 
     hypothesis = models.ForeignKey(Hypothesis, models.PROTECT, related_name="patches")
     agent = models.ForeignKey(Agent, models.PROTECT, related_name="+")
     card = models.ForeignKey(Action, models.PROTECT, null=True, related_name="+")
     obstacle = models.TextField(blank=True, help_text="Why it no longer applies.")
 
+    @property
+    def outcome(self) -> Outcome:
+        status = self.card.status if self.card else Action.Status.PENDING
+        if status == Action.Status.DENIED:
+            return self.Outcome.DENIED
+        if self.obstacle or status in (Action.Status.VOIDED, Action.Status.FAILED):
+            return self.Outcome.NOT_APPLIED
+        if status != Action.Status.EXECUTED:
+            return self.Outcome.WAITING
+        newest_first = reversed(list(self.agent.versions.all()))
+        if not (without := list(takewhile(lambda one: self.hypothesis.instruction not in one.text, newest_first))):
+            return self.Outcome.IN_FORCE
+        return self.Outcome.ROLLED_BACK if without[-1].reason.startswith(Version.ROLLED_BACK) else self.Outcome.REPLACED
+
 
 class Version(models.Model):
     """What a project adds to an agent's built-in instructions. Append-only, and the latest is in force."""
+
+    ROLLED_BACK = "Rolled back to"
+    """How the `reason` of a rollback begins."""
 
     agent = models.ForeignKey(Agent, models.PROTECT, related_name="versions", db_index=False)
     number = models.PositiveIntegerField()

@@ -31,6 +31,7 @@ class InstructionPatchSerializer(serializers.ModelSerializer[Patch]):
 class HypothesisSerializer(serializers.ModelSerializer[Hypothesis]):
     events = CitationSerializer(many=True)
     patches = InstructionPatchSerializer(many=True)
+    outcome = serializers.CharField(help_text="Its status or, once it is accepted, what became of its patches.")
 
     class Meta:
         model = Hypothesis

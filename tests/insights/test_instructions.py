@@ -1,5 +1,7 @@
 """From an accepted hypothesis to an agent's system prompt, and back."""
 
+import re
+
 import pytest
 from django.db import DatabaseError
 
@@ -104,3 +106,25 @@ def test_a_rollback_is_a_new_version_and_history_cannot_change(reviewed, owner, 
     assert reviewed.told_next() == "You are ada, and you talk to the person."
     with pytest.raises(DatabaseError, match="append-only"):
         Version.objects.update(text="")
+
+
+def test_a_hypothesis_says_what_became_of_its_patch(found, owner, client_of, api, project):
+    applied, denied = found(hypothesis(), hypothesis(instruction="Be careful."))
+
+    def badges():
+        shown = client_of(owner).get(f"/insights/?project={project.pk}").text
+        return re.findall(r'confidence</span>\s*<span class="badge[^"]*">(.*?)<', shown)
+
+    for one in (applied, denied):
+        patches.accept(owner, one)
+    first, second = cards()
+    assert badges() == ["Waiting", "Waiting"]
+    decisions.decide(owner, second, approve=False)
+    approve(owner, first)
+    assert badges() == ["Denied", "In force"]
+    instructions.roll_back(owner, applied.agent, 0)
+    assert badges() == ["Denied", "Rolled back"]
+    instructions.roll_back(owner, applied.agent, 1)
+    instructions.edit(owner, applied.agent, "Other words.", 3)
+    listed = api.get(f"/api/v1/projects/{project.pk}/hypotheses/").json()["results"]
+    assert {(one["status"], one["outcome"]) for one in listed} == {("accepted", "denied"), ("accepted", "replaced")}

@@ -17,7 +17,6 @@ from apps.planning import curation
 from apps.planning.models import PlannedTask, Rule, Story
 from apps.planning.pages.forms import RuleForm, StoryForm, TaskForm
 from apps.planning.pages.visits import changed, project_of, row_of
-from apps.planning.templatetags.planning import has_started
 
 
 def _stored(form: forms.Form) -> list[Any]:
@@ -59,9 +58,11 @@ def rule(request: HttpRequest, pk: int) -> HttpResponse:
 def story(request: HttpRequest, pk: int) -> HttpResponse:
     story = row_of(request, Story, pk)
     if request.method != "POST":
-        started = [task.label for task in story.tasks.select_related("task") if has_started(task)]
-        removable = story.status != Story.Status.PROMOTED
-        return _editor(request, StoryForm(story, None), story.label, started=started, removable=removable)
+        started = [task.label for task in story.tasks.select_related("task") if task.has_started]
+        removable, adds_task = story.status != Story.Status.PROMOTED, len(started) == story.tasks.count()
+        return _editor(
+            request, StoryForm(story, None), story.label, started=started, removable=removable, adds_task=adds_task
+        )
     with _saving(request, story, StoryForm) as typed:
         curation.edit_story(person(request), story.project, story.number, **typed)
     return changed()
@@ -70,7 +71,7 @@ def story(request: HttpRequest, pk: int) -> HttpResponse:
 def task(request: HttpRequest, pk: int) -> HttpResponse:
     task = row_of(request, PlannedTask, pk)
     if request.method != "POST":
-        return _editor(request, TaskForm(task, None), task.label, started=[task.label] * has_started(task))
+        return _editor(request, TaskForm(task, None), task.label, started=[task.label] * task.has_started)
     with _saving(request, task, TaskForm) as typed:
         curation.edit_task(person(request), task.project, task.number, **typed)
     return changed()

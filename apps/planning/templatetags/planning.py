@@ -6,7 +6,6 @@ from typing import Any
 from django import template
 
 from apps.planning.drafts import ModuleDraft
-from apps.planning.models import PlannedTask
 from apps.planning.pages import diagrams
 from apps.planning.stages import Stage
 
@@ -27,7 +26,3 @@ def module_map(modules: Sequence[ModuleDraft]) -> dict[str, Any]:
 @register.filter
 def paired_with(first: Iterable[object], second: Sequence[object] | None) -> list[tuple[object, object]]:
     return [(one, second[at] if second else None) for at, one in enumerate(first)]
-
-
-def has_started(planned: PlannedTask) -> bool:
-    return planned.has_started
