@@ -14,7 +14,9 @@ from apps.repos.models import Connection, Repository
 
 CURE = "If the host refuses the commit's address, set “Commit e-mail address” in the project's settings, then retry."
 # One of GitLab's push rules names only the address: "Author 'a@b.c' is not a member of team".
-_REFUSAL = re.compile(r"remote:.*(\b(author|committer)('s)? e-?mail|\be-?mail address|'\S+@\S+' is not a member)", re.I)
+_REFUSAL = re.compile(
+    r"remote:.*(\b(author|committer|verified)('s)? e-?mail|\be-?mail address|'\S+@\S+' is not a member)", re.IGNORECASE
+)
 
 
 def address(project_id: int, author: str) -> str:

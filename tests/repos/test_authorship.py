@@ -51,3 +51,16 @@ def test_an_address_is_taken_as_people_paste_it(text, address):
 def test_anything_else_is_refused(text):
     with pytest.raises(Refusal, match="one e-mail address"):
         authorship.checked(text)
+
+
+@pytest.mark.parametrize(
+    ("said", "is_refusal"),
+    [
+        ("GitLab: Author 'dev@brabo.invalid' is not a member of team", True),
+        ("GitLab: You can only push commits that were committed with one of your own verified emails.", True),
+        ("GH013: Repository rule violations found. remote: - Commit author email address must end with @a.test", True),
+        ("GH013: Repository rule violations found. remote: - Commits must have verified signatures.", False),
+    ],
+)
+def test_a_refusal_of_the_address_is_told_from_others(said, is_refusal):
+    assert authorship.is_refusal(f"remote: {said}") == is_refusal
