@@ -100,3 +100,26 @@ def of_checkout(task: Task, lease: Lease) -> str:
     if len(parents) == 1 and tree == Mirror.of(task.project_id).tree(parents[0]):
         return str(parents[0])
     return build(task, tree, message(task))
+
+
+def after_fetched(task: Task, commit: str) -> str:
+    """The commit's files, in one that also descends from what a person fetched in an earlier take-over.
+
+    That commit never became part of the work, so without this the two would merge as rivals.
+    """
+    fetched, mirror = task.change.fetched, Mirror.of(task.project_id)
+    if not fetched or mirror.is_ancestor(fetched, commit):
+        return commit
+    parents = [parent for parent in task.change.parents if not mirror.is_ancestor(parent, fetched)]
+    if not parents and mirror.tree(commit) == mirror.tree(fetched):
+        return fetched
+    return mirror.commit(mirror.tree(commit), [fetched, *parents], author=_author(task), message=message(task))
+
+
+def closes_too_early(task: Task) -> bool:
+    """Whether its unpublished commit closes an issue, though the task has since joined a batch."""
+    change = task.change
+    if not (task.batch_id and change.closes and (latest := change.latest_round)) or latest.commit == change.published:
+        return False
+    closing = f"Closes #{change.closes}"
+    return closing in latest.message and closing not in message(task, latest.title, latest.summary)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from apps.core.failures import Failure
 from apps.core.leases import Lease
-from apps.delivery import gates, handover, integration, pull_requests, takeover, transitions
+from apps.delivery import commits, gates, handover, integration, pull_requests, takeover, transitions
 from apps.delivery.hosting import patience
 from apps.delivery.models import Task
 
@@ -30,6 +30,8 @@ def _next_step(task: Task) -> Callable[[Task, Lease], None] | None:
         return takeover.store_work
     if task.status == Task.Status.IN_REVIEW and task.incoming:
         return integration.bring_in
+    if task.status == Task.Status.READY_TO_PUBLISH and commits.closes_too_early(task):
+        return handover.reword
     return STEPS.get(task.status)
 
 

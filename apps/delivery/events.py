@@ -215,6 +215,17 @@ class TakenOver(Payload):
         return f"{actor} stored the work so far as {self.commit[:8]}, ready to fetch."
 
 
+class HandedBack(Payload):
+    type = "handed_back"
+
+    branch: str
+    pushed: bool
+
+    def sentence(self, actor: str) -> str:
+        found = "with new commits on" if self.pushed else "with nothing new pushed to"
+        return f"{actor} handed the task back, {found} {self.branch}."
+
+
 class HostChecked(Payload):
     type = "host_checked"
 

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from apps.core.leases import Lease
-from apps.delivery import suites
+from apps.delivery import conflicts, suites
 from apps.delivery.checks import linting, selection
 from apps.delivery.events import EvidenceReady
 from apps.delivery.inspection import irreversible, outputs, testfiles
@@ -17,10 +17,12 @@ from apps.timeline.record import record
 
 
 def gather(task: Task, round: Round, files: list[FileDiff], lease: Lease) -> None:
-    read = partial(Mirror.of(task.project_id).read, round.commit)
+    mirror = Mirror.of(task.project_id)
+    read = partial(mirror.read, round.commit)
     if command := _test_command(task, round):
         _run_tests(task, round, command, files, lease)
     round.warnings = [*_about_results(task, round), *testfiles.warnings(files, read, command), *linting.warnings(round)]
+    round.warnings += conflicts.warnings(task.change, round, mirror)
     if not _breaks_the_tests(round):
         browser.gather(task, round, lease)
         round.warnings += browser.warnings(round, files)

@@ -11,8 +11,9 @@ from apps.delivery import commits, descriptions, transitions
 from apps.delivery.events import CommitBuilt
 from apps.delivery.models import Round, Task
 from apps.repos import checkouts
+from apps.repos.mirror import Mirror
 from apps.timeline.record import record
-from apps.timeline.vocabulary import Actor
+from apps.timeline.vocabulary import BRABO, Actor
 
 
 def collect(task: Task, lease: Lease) -> None:
@@ -31,6 +32,17 @@ def collect(task: Task, lease: Lease) -> None:
         task.test_command = result.get("test_command", task.test_command)
         linters = result.get("linters", [])
         open_round(task, Actor.of(run.agent), commit=commit, message=message, linters=linters, **account)
+
+
+def reword(task: Task, lease: Lease) -> None:
+    """Hands the same files in again, under the message that the task now calls for."""
+    last = task.change.latest_round
+    assert last
+    message = commits.message(task, last.title, last.summary)
+    commit = commits.build(task, Mirror.of(task.project_id).tree(last.commit), message)
+    same = {name: getattr(last, name) for name in ("title", "summary", "reply", "replies", "linters")}
+    with lease.atomic():
+        open_round(task, BRABO, commit=commit, message=message, **same)
 
 
 def open_round(task: Task, actor: Actor, **fields: Any) -> None:

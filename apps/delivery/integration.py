@@ -7,7 +7,8 @@ from apps.agents.models import Keep
 from apps.core import schedule
 from apps.core.failures import ModelFailure, PolicyFailure
 from apps.core.leases import Lease
-from apps.delivery import branching, commits, descriptions, feedback, handover, projects, tasks, transitions
+from apps.delivery import branching, commits, conflicts, descriptions, feedback, handover, projects, tasks, transitions
+from apps.delivery.batches import branch
 from apps.delivery.models import Batch, MergeEntry, Task
 from apps.repos import checkouts
 from apps.repos.mirror import Merge, Mirror
@@ -23,8 +24,10 @@ def bring_target_in(task: Task, entry: MergeEntry, lease: Lease) -> None:
     refusals = change.merge_entries.filter(outcome=entry.outcome, onto=entry.onto, action__attempt=task.attempt)
     if refusals.count() >= SAME_REFUSALS:
         raise ModelFailure(f"The merge queue refused this {SAME_REFUSALS} times. {objection}")
-    merge = Mirror.of(task.project_id).merge(change.published, entry.onto)
-    said = feedback.word("target_moved", change=change, conflicts=merge.conflicts, why=objection, tests=entry.tests)
+    mirror = Mirror.of(task.project_id)
+    merge = mirror.merge(change.published, entry.onto)
+    found = conflicts.remember(change, mirror, change.published, entry.onto, source=change.target)
+    said = feedback.word("target_moved", change=change, conflicts=found, why=objection, tests=entry.tests)
     with lease.atomic():
         if task.checkout_id:
             change.base, change.parents = entry.onto, [change.published, entry.onto]
@@ -42,13 +45,16 @@ def start_over_on(task: Task, tip: str, lease: Lease, action: Action) -> None:
     stand_in = mirror.commit(mirror.tree(tip), [change.base], author="brabo", message="The rewritten target")
     merge = mirror.merge(change.head, stand_in)
     objection = f"{change.target} was rewritten since this work began."
-    said = feedback.word("target_moved", change=change, conflicts=merge.conflicts, why=objection, tests=None)
+    # What the old target brought went with it. What a person pushed is still theirs.
+    change.merged_in = [noted for noted in change.merged_in if noted["pushed"]]
+    found = conflicts.remember(change, mirror, change.head, stand_in, source=change.target)
+    said = feedback.word("target_moved", change=change, conflicts=found, why=objection, tests=None)
     assert task.checkout_id
     if change.published:
         change.branch, change.published = branching.unused_name(mirror, change.branch), ""
     with lease.atomic():
         lifecycle.finish(action, PolicyFailure(objection))
-        change.base, change.parents, task.failed_rounds = tip, [tip], 0
+        change.base, change.parents, change.fetched, task.failed_rounds = tip, [tip], "", 0
         change.save()
         checkouts.rebuild(task.checkout_id, tip, merge.tree)
         transitions.send_back(task, objection, said)
@@ -69,12 +75,15 @@ def bring_in(task: Task, lease: Lease) -> None:
     change, mirror = task.change, Mirror.of(task.project_id)
     mirror.fetch()
     theirs, target = branching.head_of(mirror, change.branch), branching.head_of(mirror, change.target)
+    conflicts.settle(change, mirror, theirs)
     if ours := _work_they_lack(task, mirror, theirs, lease):
         merge = mirror.merge(ours, theirs)
+        found = conflicts.remember(change, mirror, ours, theirs, source=change.branch)
         others = [one for one in change.parents if one != change.published and not mirror.is_ancestor(one, theirs)]
     else:
-        merge, others = Merge(mirror.tree(theirs), []), []
-    change.published, change.parents, change.checks = theirs, [theirs, *others], []
+        merge, found, others = Merge(mirror.tree(theirs), []), [], []
+    others += branch.copied_into(task, mirror, theirs)
+    change.published, change.parents, change.checks, change.fetched = theirs, [theirs, *others], [], ""
     description = descriptions.standing(task)
     message = commits.message(task, **description)
     commit = commits.build(task, merge.tree, message)
@@ -89,7 +98,7 @@ def bring_in(task: Task, lease: Lease) -> None:
         if task.checkout_id:
             checkouts.rebuild(task.checkout_id, theirs, merge.tree)
         if merge.conflicts:
-            said = feedback.word("branch_moved", change=change, conflicts=merge.conflicts)
+            said = feedback.word("branch_moved", change=change, conflicts=found)
             transitions.send_back(task, f"What was pushed to {change.branch} conflicts with newer work.", said)
         else:
             _tell_agent(task)
@@ -103,7 +112,9 @@ def _work_they_lack(task: Task, mirror: Mirror, theirs: str, lease: Lease) -> st
     if not (task.checkout_id and (task.run_id or task.handed_commit)) or (task.handed_commit and task.handed_out):
         return None
     ours = task.handed_commit or commits.of_checkout(task, lease)
-    return None if ours == task.change.published or mirror.is_ancestor(ours, theirs) else ours
+    if ours == task.change.published or mirror.is_ancestor(ours, theirs):
+        return None
+    return commits.after_fetched(task, ours)
 
 
 def _tell_agent(task: Task) -> None:

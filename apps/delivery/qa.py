@@ -16,7 +16,7 @@ from apps.agents.sentences import or_sentences
 from apps.agents.tools import Bench, Output, Tool, ToolError
 from apps.core.leases import Lease
 from apps.core.text import head_and_tail
-from apps.delivery import briefing
+from apps.delivery import briefing, interdiff
 from apps.delivery.looks.tool import LookAtPage
 from apps.delivery.models import DeliverySettings, Verdict
 from apps.environments import sandboxes
@@ -137,11 +137,11 @@ class Qa(Role):
         return [f"{one.sha[:12]} by {one.author}\n{one.message.strip()}" for one in others]
 
     def _news_since(self, earlier: Verdict | None, mirror: Mirror, room: int) -> str | None:
-        """The diff from the last reviewed commit. On another base it would show the target's lines as the author's."""
-        if not earlier or earlier.round.base != self.round.base:
+        """What the author changed since the last reviewed commit."""
+        if not earlier:
             return None
         with suppress(diffs.DiffTooLarge):
-            return diffs.patch(diffs.diff(mirror, earlier.round.commit, self.round.commit), room)
+            return diffs.patch(interdiff.diff(mirror, self.round, earlier.round), room)
         return None
 
     def checkout(self) -> AbstractContextManager[checkouts.OpenCheckout]:

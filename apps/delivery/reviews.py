@@ -9,10 +9,9 @@ from apps.accounts.models import Role, User
 from apps.agents.models import Keep
 from apps.core.refusals import Conflict, Refusal
 from apps.core.text import one_line, typed
-from apps.delivery import feedback, suites, tasks, transitions
+from apps.delivery import feedback, interdiff, suites, tasks, transitions
 from apps.delivery.events import ChangesRequested, FindingWaived
 from apps.delivery.models import Comment, Finding, Review, Task
-from apps.repos import diffs
 from apps.repos.mirror import Mirror
 from apps.timeline.attachments import Ids, attach
 from apps.timeline.record import record
@@ -45,7 +44,7 @@ def comment(
     round = rounds.get(commit or task.change.head)
     if not round or (since and since not in rounds):
         raise Refusal("This task has no such commit to comment on.", "commit")
-    files = diffs.diff(Mirror.of(task.project_id), since or round.base, round.commit)
+    files = interdiff.diff(Mirror.of(task.project_id), round, rounds.get(since))
     lines = (one for file in files if file.path == path for hunk in file.hunks for one in hunk.lines)
     found = next((one for one in lines if (one.old if side == Comment.Side.OLD else one.new) == line), None)
     if not found:

@@ -13,11 +13,12 @@ from apps.core.failures import Failure, PolicyFailure
 from apps.core.leases import Lease
 from apps.core.refusals import Conflict
 from apps.delivery import branching, commits, tasks, transitions
-from apps.delivery.events import TakenOver
+from apps.delivery.events import HandedBack, TakenOver
 from apps.delivery.models import Task
 from apps.repos import checkouts
 from apps.repos.mirror import Mirror
 from apps.timeline.record import record
+from apps.timeline.vocabulary import Actor
 
 _SIGNER = signing.Signer(salt="takeover", sep="~")
 
@@ -37,7 +38,7 @@ def store_work(task: Task, lease: Lease) -> None:
         lease.join(control.JOB, task.run_id)
     branching.branch_off(task, lease)
     try:
-        commit = commits.of_checkout(task, lease)
+        commit = commits.after_fetched(task, commits.of_checkout(task, lease))
     except checkouts.TreeRefused as refusal:
         raise PolicyFailure(f"The agent's files cannot be handed over as they are. {refusal}") from None
     with lease.atomic():
@@ -45,8 +46,8 @@ def store_work(task: Task, lease: Lease) -> None:
         record(task.session_id, TakenOver(commit=commit))
 
 
-def hand_back(user: User, task: Task) -> None:
-    """With nothing new on the branch, the task goes on from where it was."""
+def hand_back(user: User, task: Task) -> bool:
+    """Says whether the branch has anything new. If not, the task goes on from where it was."""
     access.require(user, task.project.workspace_id, Role.DEVELOPER)
     mirror = Mirror.of(task.project_id)
     try:
@@ -57,9 +58,14 @@ def hand_back(user: User, task: Task) -> None:
     with tasks.taken_by(user, task):
         if not task.taken_over_by:
             raise Conflict("Nobody has taken this task over.")
-        if pushed and pushed != task.change.published:
+        is_new = bool(pushed and pushed != task.change.published)
+        record(task.session_id, HandedBack(branch=task.change.branch, pushed=is_new), Actor.of(user))
+        if is_new:
             transitions.expect_commits(task)
         else:
+            if task.handed_out:
+                task.change.fetched = task.handed_commit
+                task.change.save(update_fields=["fetched"])
             if task.blocked_in == Task.Status.TODO and task.checkout_id:
                 # Its agent is to start from the target as it is then, with the prerequisites merged.
                 checkouts.discard(task.checkout_id)
@@ -67,6 +73,7 @@ def hand_back(user: User, task: Task) -> None:
             task.taken_over_by, task.handed_commit = None, ""
             task.save()
             tasks.retry(user, task)
+    return is_new
 
 
 def fetch_command(task: Task, request: HttpRequest) -> str | None:

@@ -66,10 +66,23 @@ class LocalRepository:
     def _rebases(self, ref: str) -> bool:
         return any(file.read_text(errors="replace").strip() == ref for file in self.git_dir.glob("rebase-*/head-name"))
 
+    def lock_on(self, branch: str) -> Path | None:
+        """A lock file that would keep git from moving the checked-out branch."""
+        wanted = (f"refs/heads/{branch}", "HEAD", "ORIG_HEAD", "index")
+        found = self.git("rev-parse", *(part for name in wanted for part in ("--git-path", name))).text.split("\n")
+        return next(filter(Path.exists, (self.path / f"{file}.lock" for file in found)), None)
+
     def fast_forward(self, branch: str, commit: str) -> Output:
-        """git itself keeps uncommitted work, or else changes nothing and says which files are in the way."""
+        """Moves the branch and its files, or neither. git keeps uncommitted work, or says which files are in the way.
+
+        It writes the files before it moves the branch, so they are put back if only the branch was refused.
+        """
+        staged = self.git("write-tree", ok=(0, 128)).text
         options = ["--ff-only", "--no-overwrite-ignore", "--no-autostash", "--no-verify-signatures", "--no-stat"]
-        return self.git("merge", *options, commit, config={f"branch.{branch}.mergeOptions": ""}, ok=(0, 1, 2, 128))
+        merged = self.git("merge", *options, commit, config={f"branch.{branch}.mergeOptions": ""}, ok=(0, 1, 2, 128))
+        if staged and "update_ref failed for ref 'HEAD'" in merged.errors:
+            self.git("read-tree", "-m", "-u", self.git("write-tree").text, staged)
+        return merged
 
 
 def files_in_the_way(refusal: Output) -> list[str]:

@@ -192,9 +192,13 @@ class Mirror:
 
     def graft(self, base: str, commit: str, paths: Iterable[str]) -> str:
         """The base's tree, with these files as the commit has them."""
-        entries, gone = self.entries(commit), Entry("0", "0" * 40)
+        entries = self.entries(commit)
+        return self.with_entries(base, {path: entries.get(names.to_bytes(path)) for path in paths})
+
+    def with_entries(self, base: str, entries: dict[str, Entry | None]) -> str:
+        """The base's tree with these entries, and without those that are None."""
         self.need(base)
-        wanted = {path: entries.get(path, gone) for path in map(names.to_bytes, paths)}
+        wanted = {names.to_bytes(path): entry or Entry("0", "0" * 40) for path, entry in entries.items()}
         lines = names.terminated(f"{entry.mode} {entry.sha}\t".encode() + path for path, entry in wanted.items())
         with tempfile.TemporaryDirectory() as folder:
             index = {"GIT_INDEX_FILE": f"{folder}/index"}

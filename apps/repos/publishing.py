@@ -92,12 +92,14 @@ def _move(mirror: Mirror, branch: str, tip: str | None, commit: str) -> Exceptio
     try:
         return _send(mirror, incoming, commit) or _fast_forward(copy, branch, tip, commit)
     finally:
-        copy.git("update-ref", "-d", incoming)
+        copy.git("update-ref", "-d", incoming, ok=(0, 1))  # A locked `packed-refs` must not hide the outcome.
 
 
 def _fast_forward(copy: LocalRepository, branch: str, tip: str | None, commit: str) -> Exception | None:
     if (copy.branch, copy.git("rev-parse", "--quiet", "--verify", "HEAD", ok=(0, 1)).text) != (branch, tip or ""):
         return WorkingCopyBusy(f"{copy.path} changed just as Brabo was about to update {branch}. Try again.")
+    if lock := copy.lock_on(branch):
+        return WorkingCopyBusy(f"Another git command is at work in {copy.path}. If none is, delete {lock}.")
     merged = copy.fast_forward(branch, commit)
     if merged.code == 0:
         return None
@@ -106,8 +108,8 @@ def _fast_forward(copy: LocalRepository, branch: str, tip: str | None, commit: s
             f"Updating {branch} would overwrite uncommitted work in {copy.path}: {names.listed(files)}. "
             "Commit, stash or move those files, or switch to another branch."
         )
-    if (lock := copy.git_dir / "index.lock").exists():
-        return WorkingCopyBusy(f"Another git command is at work in {copy.path}. If none is, delete {lock}.")
+    if ".lock': File exists" in merged.errors:
+        return WorkingCopyBusy(f"Another git command began in {copy.path} just as Brabo was updating {branch}.")
     if unmerged := copy.git("ls-files", "-z", "--unmerged").fields:
         files = sorted({names.to_text(row.partition(b"\t")[2]) for row in unmerged})
         return WorkingCopyBusy(

@@ -119,11 +119,26 @@ def test_unfinished_git_work_is_not_disturbed(copy, merge, command):
     assert git(copy, "rev-parse", "main") == base
 
 
-def test_a_locked_index_waits(copy, merge):
-    advance = merge({"shop.py": "price = 2\n"})
-    (copy / ".git/index.lock").touch()
-    with pytest.raises(WorkingCopyBusy, match=r"index\.lock"):
+@pytest.mark.parametrize("lock", ["index.lock", "refs/heads/main.lock", "HEAD.lock", "ORIG_HEAD.lock"])
+def test_a_stale_lock_waits_and_leaves_the_files_alone(copy, merge, lock):
+    advance = merge({"shop.py": "price = 2\n", "new": "n"})
+    (copy / ".git" / lock).touch()
+    with pytest.raises(WorkingCopyBusy, match=f"delete .*/{lock}"):
         advance()
+    assert git(copy, "status", "--short") == ""
+    (copy / ".git" / lock).unlink()
+    assert advance() == git(copy, "rev-parse", "HEAD")
+
+
+def test_files_are_put_back_when_only_the_branch_cannot_be_moved(copy, merge):
+    write(copy, {"notes": "two\n", "staged": "two\n", "untracked": "u"})
+    git(copy, "add", "staged")
+    before, advance = git(copy, "status", "--short"), merge({"shop.py": "price = 2\n", "new": "n", ".gitignore": None})
+    (log := copy / ".git/logs/refs/heads/main").unlink()
+    write(log, {"in the way": ""})
+    with pytest.raises(InfraFailure, match="update main"):
+        advance()
+    assert git(copy, "status", "--short") == before
 
 
 def test_a_merge_that_crashed_between_the_files_and_the_branch_is_finished(copy, merge):

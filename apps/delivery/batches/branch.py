@@ -3,17 +3,9 @@
 from contextlib import suppress
 
 from apps.core.failures import InfraFailure
-from apps.delivery import commits
 from apps.delivery.models import Batch, Task
-from apps.repos import names, publishing
+from apps.repos import merges, names, publishing
 from apps.repos.mirror import Mirror
-
-
-class Entangled(Exception):
-    """A task's work cannot be reverted, because later work changed the same lines."""
-
-    def __init__(self, task: Task, paths: list[str]) -> None:
-        super().__init__(f"Later work in the batch changed the same lines as “{task.title}”, in {names.listed(paths)}.")
 
 
 def prepare(task: Task, mirror: Mirror) -> None:
@@ -45,14 +37,19 @@ def _caught_up(batch: Batch, mirror: Mirror, ours: str, theirs: str) -> str:
     )
 
 
-def without(mirror: Mirror, tip: str, dropped: list[Task]) -> str:
-    """The tip with a commit on top that reverts each task, the latest first. Nothing is pushed."""
-    for task in sorted(dropped, key=lambda task: task.moved_at, reverse=True):
-        change, message = task.change, f"Revert “{commits.title(task)}”\n\nIt was dropped from the batch."
-        # As a child of the task's head, its base merges as the reverse of its changes and as nothing else.
-        reverse = mirror.commit(mirror.tree(change.base), [change.published], author="brabo", message=message)
-        merge = mirror.merge(tip, reverse)
-        if merge.conflicts:
-            raise Entangled(task, merge.conflicts)
-        tip = mirror.commit(merge.tree, [tip], author="brabo", message=message)
-    return tip
+def copied_into(task: Task, mirror: Mirror, pushed: str) -> list[str]:
+    """The batch's commits whose changes a person's branch holds without their history, as a rebase leaves them.
+
+    They must become its parents again. Otherwise other tasks' work would count as this one's, and outlast their drop.
+    """
+    batch = task.batch
+    if not batch or not (tip := mirror.tip(batch.branch)):
+        return []
+    found: list[str] = []
+    joined, tree = pushed, mirror.tree(pushed)
+    known = [pushed, *filter(None, [mirror.tip(batch.target)])]
+    for commit in mirror.git("rev-list", "--topo-order", "--reverse", tip, "--not", *known).text.split():
+        if merges.trial(mirror, joined, commit) == merges.Trial(tree, []):
+            found = [*(one for one in found if not mirror.is_ancestor(one, commit)), commit]
+            joined = merges.stand_in(mirror, tree, pushed, *found)
+    return found

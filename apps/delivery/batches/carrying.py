@@ -7,7 +7,7 @@ from apps.core import schedule
 from apps.core.leases import Lease, Wait
 from apps.core.locks import project_lock, session_lock
 from apps.delivery import branching, feedback, tasks, transitions
-from apps.delivery.batches import branch, membership
+from apps.delivery.batches import membership, reverting
 from apps.delivery.events import BatchChanged
 from apps.delivery.hosting import patience
 from apps.delivery.models import Batch, Task
@@ -20,6 +20,7 @@ from apps.timeline.record import record
 from apps.timeline.vocabulary import BRABO, Actor
 
 JOB = "batch"
+BRIEF_SECONDS = 60
 Status = Task.Status
 
 
@@ -32,11 +33,14 @@ def advance(lease: Lease) -> None:
                 _deliver(batch, _merged_head(batch.pull), batch.pull.change.merged_commit, lease)
             elif batch.dropping:
                 _revert(batch, lease)
+            elif _has_nothing_left(batch):
+                _end_empty(batch, lease)
             elif _is_time_for_pull(batch):
                 _open_pull(batch, lease)
             else:
                 _keep_pull_current(batch, lease)
-                raise Wait("")
+                # Nothing announces the end of a brief, so a batch that waits only for its tasks looks again.
+                raise Wait("", seconds=None if batch.tasks.unfinished().exists() else BRIEF_SECONDS)
             batch.refresh_from_db()
 
 
@@ -48,6 +52,22 @@ def note(batch: Batch, what: str, actor: Actor = BRABO, reason: str = "") -> Non
 
 def being_dropped(batch: Batch) -> list[Task]:
     return list(batch.tasks.filter(pk__in=batch.dropping).select_related("change"))
+
+
+def _has_nothing_left(batch: Batch) -> bool:
+    """A brief that is still open may yet add tasks to its batch."""
+    if batch.tasks.unfinished().exists() or (batch.pull and not batch.pull.is_finished):
+        return False
+    return not (batch.planned_in and batch.planned_in.is_open)
+
+
+def _end_empty(batch: Batch, lease: Lease) -> None:
+    with project_lock(batch.project_id), lease.atomic():
+        batch.refresh_from_db()
+        if batch.is_open and _has_nothing_left(batch):
+            batch.status = Batch.Status.CANCELLED
+            batch.save()
+            note(batch, "cancelled", reason="No task was left in it.")
 
 
 def _is_time_for_pull(batch: Batch) -> bool:
@@ -122,8 +142,9 @@ def _revert(batch: Batch, lease: Lease) -> None:
         _end_drop(batch, batch.revert["tasks"], lease)
         return
     try:
-        batch.revert = {"commit": branch.without(mirror, tip, dropped), "tasks": batch.dropping}
-    except branch.Entangled as tangle:
+        commit = reverting.without(mirror, batch, tip, branching.head_of(mirror, batch.target), dropped)
+        batch.revert = {"commit": commit, "tasks": batch.dropping}
+    except reverting.Entangled as tangle:
         _end_drop(batch, batch.dropping, lease, refusal=str(tangle))
         return
     with project_lock(batch.project_id), lease.atomic():

@@ -13,7 +13,7 @@ from apps.core.locks import project_lock, session_lock
 from apps.core.refusals import Conflict, Refusal
 from apps.core.text import one_line
 from apps.delivery import branching, projects, tasks, transitions
-from apps.delivery.batches import branch, carrying, membership
+from apps.delivery.batches import carrying, membership, reverting
 from apps.delivery.events import TaskDropped
 from apps.delivery.models import Batch, Task
 from apps.projects.models import Project
@@ -118,8 +118,9 @@ def _check_revert(batch: Batch, dropped: list[Task]) -> None:
     try:
         mirror = Mirror.of(batch.project_id)
         mirror.fetch()
-        branch.without(mirror, branching.head_of(mirror, batch.branch), [*landed, *carrying.being_dropped(batch)])
-    except branch.Entangled as tangle:
+        tip, target = branching.head_of(mirror, batch.branch), branching.head_of(mirror, batch.target)
+        reverting.without(mirror, batch, tip, target, [*landed, *carrying.being_dropped(batch)])
+    except reverting.Entangled as tangle:
         raise Conflict(f"{tangle} Drop that work first, or request the change on the pull request.") from None
     except Failure as failure:
         raise Conflict(str(failure)) from failure

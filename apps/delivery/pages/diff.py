@@ -11,6 +11,7 @@ from django.shortcuts import render
 from django.views.decorators.http import require_GET
 
 from apps.core.failures import Failure
+from apps.delivery import interdiff
 from apps.delivery.models import Review, Round
 from apps.delivery.pages import listing
 from apps.delivery.pages.visits import Visit, number
@@ -34,7 +35,8 @@ class Comparison:
 
     @cached_property
     def diffs(self) -> list[FileDiff]:
-        return diffs.diff(Mirror.of(self.visit.task.project_id), self.since or self.round.base, self.round.commit)
+        since = self.visit.round(self.since) if self.since else None
+        return interdiff.diff(Mirror.of(self.visit.task.project_id), self.round, since)
 
     @property
     def notes(self) -> listing.Notes:
@@ -47,12 +49,12 @@ class Comparison:
 
     @cached_property
     def last_review(self) -> Review | None:
-        earlier = self.round.change.rounds.filter(number__lt=self.round.number).exclude(commit=self.round.commit)
+        earlier = self.round.change.rounds.filter(number__lt=self.round.number)
         return self.round.change.reviews.filter(commit__in=earlier.values("commit")).last()
 
     @property
-    def holds_target(self) -> bool:
-        """Whether the target's newer commits, merged in meanwhile, show as changes."""
+    def target_moved(self) -> bool:
+        """Whether newer commits of the target were merged in since the earlier round."""
         return bool(self.since) and self.visit.round(self.since).base != self.round.base
 
     def render(self, request: HttpRequest, template: str, **context: Any) -> HttpResponse:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from django.contrib import messages
 from django.db.models import Prefetch, prefetch_related_objects
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -92,7 +93,19 @@ def _button(press: Callable[[User, Task], None]) -> Callable[[HttpRequest, int],
 
 
 retry, cancel = _button(tasks.retry), _button(tasks.cancel)
-take_over, hand_back = _button(takeover.take_over), _button(takeover.hand_back)
+take_over = _button(takeover.take_over)
+
+
+@require_POST
+def hand_back(request: HttpRequest, pk: int) -> HttpResponse:
+    visit = Visit.of(request, pk)
+    if not takeover.hand_back(visit.user, visit.task):
+        messages.warning(
+            request,
+            f"Nothing new was pushed to {visit.task.change.branch}, so the task goes on from where it was. "
+            "If you have commits for it, take it over again, push them, and hand it back.",
+        )
+    return redirect(visit.task)
 
 
 @require_POST
