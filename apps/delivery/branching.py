@@ -2,28 +2,54 @@
 
 from itertools import count
 
+from apps.actions import lifecycle
+from apps.actions.models import Action
 from apps.core.failures import InfraFailure
 from apps.core.leases import Lease
-from apps.delivery import projects
+from apps.core.locks import project_lock
+from apps.delivery import kinds, projects
 from apps.delivery.batches import branch
 from apps.delivery.hosting import patience
-from apps.delivery.models import Task
-from apps.repos import checkouts
+from apps.delivery.models import Change, Task
+from apps.repos import branch_names, checkouts
 from apps.repos.mirror import Mirror
+
+NO_BRANCH = "The repository has no branch"
 
 
 def head_of(mirror: Mirror, branch: str) -> str:
     if tip := mirror.tip(branch):
         return tip
     raise InfraFailure(
-        f"The repository has no branch {branch}. Create or restore it, then retry. "
-        "If it was the project's target and has been renamed, set the new name in the project's settings for new tasks."
+        f"{NO_BRANCH} {branch}. Create or restore it, then retry. "
+        "If it was the project's target and has been renamed, save the new name in the project's settings."
     )
 
 
 def unused_name(mirror: Mirror, wanted: str) -> str:
-    names = (wanted if number == 1 else f"{wanted}-{number}" for number in count(1))
-    return next(name for name in names if not mirror.tip(name))
+    stem = branch_names.usable(mirror, wanted)
+    names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
+    return next(name for name in names if not mirror.tip(name) and not branch_names.is_blocked(mirror, name))
+
+
+def give_way(task: Task, mirror: Mirror, lease: Lease) -> bool:
+    """Renames the task's branch and its batch's, if one such as `feature` blocks them. Says whether it did."""
+    change, batch = task.change, task.batch
+    before = (change.branch, change.target)
+    if task.role and not task.carried_batch and not change.published and branch_names.is_blocked(mirror, change.branch):
+        change.branch = unused_name(mirror, change.branch)
+    if batch and change.target == batch.branch:
+        change.target = branch_names.usable(mirror, batch.branch)
+    if (change.branch, change.target) == before:
+        return False
+    with project_lock(task.project_id), lease.atomic():
+        if batch and change.target != before[1]:
+            Change.objects.filter(task__batch=batch, target=batch.branch).update(target=change.target)
+            batch.branch = change.target
+            batch.save(update_fields=["branch"])
+        change.save(update_fields=["branch", "target"])
+        lifecycle.void(Action.objects.filter(session=task.session_id, kind__in=kinds.LEAVING), "its branch was renamed")
+    return True
 
 
 def branch_off(task: Task, lease: Lease) -> None:
@@ -33,6 +59,7 @@ def branch_off(task: Task, lease: Lease) -> None:
     change, mirror = task.change, Mirror.of(task.project_id)
     with patience.with_repository():
         mirror.fetch()
+        give_way(task, mirror, lease)
         branch.prepare(task, mirror)
     base = change.base if task.must_pass and change.base else head_of(mirror, change.target)
     change.branch = unused_name(mirror, change.branch)

@@ -11,11 +11,11 @@ from apps.accounts.models import Role, User, Workspace
 from apps.actions import policies
 from apps.actions.proposals import Autonomy
 from apps.core.failures import Failure
-from apps.core.locks import session_lock
+from apps.core.locks import project_lock, session_lock
 from apps.core.refusals import Refusal
 from apps.core.text import typed
-from apps.delivery import projects
-from apps.onboarding import finding, kinds, orders
+from apps.delivery import branching, projects, redirecting
+from apps.onboarding import finding, kinds, moving, orders
 from apps.onboarding.findings import Found
 from apps.projects.models import Project
 from apps.repos import addresses
@@ -125,24 +125,28 @@ def connect(project: Project, found: Found) -> None:
         repository.save(update_fields=["connection", "path", "web_url"])
 
 
-def configure(user: User, project: Project, **settings: Any) -> None:
-    """Changes `name`, `autonomy`, `permissions` and delivery's settings together, or none of them."""
+def configure(user: User, project: Project, repository: str = "", **settings: Any) -> None:
+    """Changes `repository`, `name`, `autonomy`, `permissions` and delivery's settings together, or none of them."""
     access.require(user, project.workspace_id, Role.MAINTAINER)
-    if settings.get("target") and settings["target"] != projects.target_of(project):
-        source = finding.source_of(project.repository.location, project.repository.connection_id)
-        settings["target"] = finding.target(source, settings["target"])
+    place, earlier = project.repository, projects.target_of(project)
+    left, move = place.location, moving.plan(project, repository) if repository else None
+    source = finding.source_of(*((move.found.location, move.found.connection) if move else (left, place.connection_id)))
+    target, branches = settings.get("target"), []
+    if target and target != earlier:
+        settings["target"] = finding.target(source, target)
+    is_retargeted = target is not None and (target or place.default_branch) != earlier
+    if move or is_retargeted or redirecting.blocked_by(project, branching.NO_BRANCH).exists():
         with suppress(Failure):
-            _follow_renaming(project.repository, settings["target"])
-    _store(user, project, **settings)
-
-
-def _follow_renaming(repository: Repository, target: str) -> None:
-    """A default branch that is gone gives way to the target that the person chose."""
-    mirror = Mirror.of(repository.project_id)
-    mirror.fetch()
-    if mirror.tip(target) and not mirror.tip(repository.default_branch):
-        repository.default_branch = target
-        repository.save(update_fields=["default_branch"])
+            branches = finding.branches(source)
+            if not move:
+                Mirror.of(project.pk).fetch()
+    with project_lock(project.pk):
+        _store(user, project, **settings)
+        if move:
+            moving.carry_out(project, move)
+        moving.follow_renaming(user, project, earlier, branches, move.found.default_branch if move else "")
+        if move:
+            redirecting.resume(user, project, left)
 
 
 def _store(user: User, project: Project, **settings: Any) -> None:

@@ -27,6 +27,7 @@ from apps.sandbox import backends
 
 
 class SettingsSerializer(serializers.Serializer[Any]):
+    repository = serializers.CharField(required=False, help_text="The path or URL that the repository has moved to.")
     name = serializers.CharField(required=False)
     test_command = serializers.CharField(
         required=False, allow_blank=True, allow_null=True, help_text="Null: detect it. Blank: there is none."

@@ -14,7 +14,7 @@ from apps.delivery.gitflow import DEV
 from apps.onboarding import finding, folders, house_files
 from apps.onboarding.findings import Found
 from apps.projects.models import Project
-from apps.repos import publishing
+from apps.repos import branch_names, publishing
 from apps.repos.hosts import connections
 from apps.repos.hosts.interface import Host
 from apps.repos.mirror import Mirror
@@ -151,7 +151,7 @@ class AddFiles(Change):
         if not (files := _absent(mirror, base, {file.path: file.content for file in self.files})):
             return Outcome("The files are there already.")
         title = f"Add {' and '.join(files)}"
-        branch = SET_UP_BRANCH if self.by_pull_request else self.branch
+        branch = branch_names.usable(mirror, SET_UP_BRANCH) if self.by_pull_request else self.branch
         parent = mirror.tip(branch) or base
         if files := _absent(mirror, parent, files):
             commit = mirror.commit(_tree_with(mirror, parent, files), [parent], author="brabo", message=title)

@@ -18,6 +18,11 @@ class PrerequisitesForm(forms.Form):
 
 class GeneralForm(forms.Form):
     name = forms.CharField()
+    repository = forms.CharField(
+        required=False,
+        help_text="Change it if the repository has moved. Unfinished tasks go on there.",
+        widget=forms.TextInput({"class": "mono", "autocapitalize": "off", "spellcheck": "false"}),
+    )
     test_command = forms.CharField(required=False)
     no_tests = forms.BooleanField(required=False, label="This project has no tests, so mark its work as untested")
     max_parallel = forms.IntegerField(label="Dev agents at work", help_text="A task that waits frees its agent.")
@@ -26,7 +31,7 @@ class GeneralForm(forms.Form):
     target = forms.CharField(
         required=False,
         label="Pull requests go to",
-        help_text="The branch that new tasks start from and are merged into. Empty is the default branch.",
+        help_text="The branch that tasks start from and are merged into. Empty is the default branch.",
         widget=forms.TextInput({"class": "mono", "autocapitalize": "off", "spellcheck": "false"}),
     )
     commit_template = forms.CharField(
@@ -47,6 +52,7 @@ class GeneralForm(forms.Form):
         initial = {
             **forms.model_to_dict(delivery),
             "name": project.name,
+            "repository": project.repository.location,
             "commit_email": project.repository.commit_email,
             "no_tests": delivery.test_command == "",
         }

@@ -1,0 +1,96 @@
+"""Follows a project's repository to a new address, and its target to a new name."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+from apps.accounts.models import User
+from apps.autofix.models import AutofixRun, Mark
+from apps.core.refusals import Refusal
+from apps.delivery import branching, redirecting
+from apps.delivery.models import Change, DeliverySettings, Task
+from apps.onboarding import finding
+from apps.onboarding.findings import Found
+from apps.projects.models import Project
+from apps.repos import kinship
+from apps.repos.hosts import connections
+from apps.repos.hosts.interface import HostFailure
+from apps.repos.models import Connection
+
+
+@dataclass(frozen=True)
+class Move:
+    found: Found
+    pulls: dict[int, str]
+    """The new address of each pull request that moved along, by its change's id."""
+
+
+def plan(project: Project, text: str) -> Move | None:
+    """Reads the repository at the address, and refuses one that is not the project's. None if nothing changes.
+
+    It is found as a new project's would be, so it is reached with its own host's token or with none.
+    """
+    repository = project.repository
+    if text.strip() == repository.location:
+        return None
+    found = finding.anywhere(project.workspace_id, text)
+    if (found.location, found.connection) == (repository.location, repository.connection_id):
+        return None
+    if found.empty:
+        raise Refusal(f"{found.label} has no commit yet. Push the project's branches there first.", "repository")
+    changes = Change.objects.filter(task__project=project)
+    bases = set(changes.exclude(base="").values_list("base", flat=True))
+    with finding.asking("repository"):
+        if not kinship.shares_history(project.pk, finding.source_of(found.location, found.connection), bases):
+            raise Refusal(
+                f"{found.label} shares no commit with this project's repository, so it is another one. "
+                "Check the address, or add it as a project of its own.",
+                "repository",
+            )
+        return Move(found, _pulls_at(found, project))
+
+
+def _pulls_at(found: Found, project: Project) -> dict[int, str]:
+    """A pull request came along if the one of its number there has its commit."""
+    if not found.connection:
+        return {}
+    host, pulls = connections.server(Connection.objects.get(pk=found.connection)).host(found.path), {}
+    on_host = Change.objects.filter(task__project=project, closed=False).exclude(url="")
+    for change in on_host.exclude(task__status=Task.Status.MERGED):
+        with suppress(HostFailure):
+            if (pull := host.pull(change.number or 0)).head == change.published:
+                pulls[change.pk] = pull.url
+    return pulls
+
+
+def carry_out(project: Project, move: Move) -> None:
+    """Call under the project's lock."""
+    repository, found = project.repository, move.found
+    if found.connection != repository.connection_id:
+        Change.objects.filter(task__in=project.tasks.unfinished()).exclude(pk__in=move.pulls).update(closes=None)
+    repository.location, repository.connection_id = found.location, found.connection
+    repository.path, repository.web_url = found.path, found.web_url
+    repository.save(update_fields=["location", "connection", "path", "web_url"])
+    redirecting.move_pulls(project, move.pulls, to_a_host=bool(found.connection))
+
+
+def follow_renaming(user: User, project: Project, earlier: str, branches: list[str], declared: str = "") -> None:
+    """If the `earlier` target or the default branch is gone, the target takes its place. Needs the project's lock.
+
+    `declared` is the default branch of a repository that was just moved to.
+    """
+    repository = project.repository
+    default = repository.default_branch if repository.default_branch in branches else declared
+    target = DeliverySettings.of(project.pk).target or default
+    gone = {earlier, repository.default_branch} - set(branches)
+    if target not in branches or not gone:
+        return
+    if repository.default_branch in gone:
+        repository.default_branch = declared or target
+        repository.save(update_fields=["default_branch"])
+    redirecting.retarget(project, gone, target)
+    AutofixRun.objects.filter(project=project, target__in=gone, outcome="").update(target=target)
+    marks = Mark.objects.filter(project=project)
+    if not marks.filter(target=target).exists():
+        marks.filter(target=earlier, target__in=gone).update(target=target)
+    for name in gone:
+        redirecting.resume(user, project, f"{branching.NO_BRANCH} {name}.")
