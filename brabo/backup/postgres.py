@@ -35,12 +35,28 @@ def answering(home: Home, say: Say) -> Iterator[None]:
         with presence.claim(home):
             server = Child(home, programs.postgres(home, say))
             try:
-                connections.reach(home, connections.check_database, embedded=True)
+                _await(home, server)
                 yield
             finally:
                 server.ask_to_stop()
                 server.finish()
                 shutil.rmtree(home.sockets, ignore_errors=True)
+
+
+def _await(home: Home, server: Child) -> None:
+    """Nothing starts this server again, so its end, as on a full disk, is not waited out."""
+
+    def answers_or_has_ended(home: Home) -> None:
+        if server.process.poll() is None:
+            connections.check_database(home)
+
+    connections.reach(home, answers_or_has_ended, embedded=True)
+    if server.process.poll() is not None:
+        server.finish()
+        said = one_line(" ".join(list(server.last_lines)[-4:]), 600)
+        raise InfraFailure(
+            f"The database could not start. Check that the disk of {home.path} has room. It says: {said}"
+        )
 
 
 def failure(what: str, error: Exception) -> InfraFailure:
@@ -75,4 +91,6 @@ def _run(home: Home, say: Say, name: str, *options: str) -> None:
     command = [str(program), f"--dbname={make_conninfo('', **address)}", *portable, *options]
     done = subprocess.run(command, env=os.environ | password, capture_output=True, text=True, errors="replace")
     if done.returncode:
+        if "No space left on device" in done.stderr:
+            raise InfraFailure(f"A disk is full, so {name} could not finish. Free some space, then retry.")
         raise InfraFailure(f"{name} failed: {one_line(done.stderr, 600)}")

@@ -4,9 +4,12 @@ import zipfile
 
 import psycopg
 import pytest
+from django.db import OperationalError
+from filelock import FileLock
 
 from apps.accounts.models import Credential
 from apps.core.failures import InfraFailure
+from apps.repos import storing
 from brabo.backup import archive, restoring, saving
 from brabo.home import Home
 from tests.compatibility.team import STORED
@@ -85,6 +88,25 @@ def test_a_backup_is_private_and_replaces_nothing(db, home, tmp_path, monkeypatc
     for target, message in ((file, "exists already"), (tmp_path / "nowhere/backup.zip", "No such file")):
         with pytest.raises(InfraFailure, match=message):
             saving.save(own, target, print)
+
+
+def test_a_backup_does_not_wait_for_a_fetch(mirror, tmp_path, monkeypatch):
+    monkeypatch.setenv("DATABASE_URL", (own := Home.current()).database_url)
+    with FileLock(mirror.path.with_suffix(".lock")):
+        saving.save(own, file := tmp_path / "backup.zip", print)
+    with zipfile.ZipFile(file) as zipped:
+        assert f"mirrors/{mirror.path.name}/brabo-ready" in zipped.namelist()
+
+
+def test_a_backup_ends_with_the_reason_when_the_databases_disk_is_full(db, tmp_path, monkeypatch):
+    def store_all():
+        raise OperationalError("could not extend file: No space left on device")
+
+    monkeypatch.setenv("DATABASE_URL", (own := Home.current()).database_url)
+    monkeypatch.setattr(storing, "store_all", store_all)
+    with pytest.raises(InfraFailure, match=r"No space left on device\. Check that its disk has room"):
+        saving.save(own, tmp_path / "backup.zip", print)
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.slow
