@@ -96,20 +96,24 @@ def _services(listed: list[dict[str, Any]]) -> list[dict[str, Any]]:
 
 
 def give(user: User, project: Project, kind: str, name: str, value: str, *, secret: bool) -> Given:
-    """Replaces the variable or file of that name. A secret is a credential, so it takes an owner."""
+    """Replaces the variable or file of that name. A secret is a credential, so it takes an owner, and stays one."""
     name = typed(name, "name", limit=255, required=True)
     name = _path(name) if kind == Given.Kind.FILE else _variable(name)
     value = typed(value, "value", limit=VALUE_LIMIT[Given.Kind(kind)]) + "\n" * (kind == Given.Kind.FILE)
-    if secret and kind == Given.Kind.VARIABLE and len(value) < given.SHORTEST_SECRET:
-        cause = f"A secret of under {given.SHORTEST_SECRET} characters cannot be masked without hiding other text."
-        raise Refusal(f"{cause} Use a longer one, or do not mark it secret.", "value")
     same = Given.objects.filter(project=project, kind=kind, name=name)
-    role = Role.OWNER if secret or same.filter(secret=True).exists() else Role.MAINTAINER
-    with _changing(user, project, role, f"set the {'secret ' * secret}{kind} {name}"):
-        if not same.exists() and Given.objects.filter(project=project).count() >= MOST["given"]:
-            raise Refusal(f"A project can have {MOST['given']} variables and files at most. Remove one.", "name")
-        stored = {"ciphertext": encryption.encrypt(value), "secret": secret}
-        return Given.objects.update_or_create(project=project, kind=kind, name=name, defaults=stored)[0]
+    with project_lock(project.pk):
+        was_secret = same.filter(secret=True).exists()
+        secret = secret or was_secret
+        if secret and kind == Given.Kind.VARIABLE and len(value) < given.SHORTEST_SECRET:
+            cause = f"A secret of under {given.SHORTEST_SECRET} characters cannot be masked without hiding other text."
+            cure = f"remove the secret {name} first" if was_secret else "do not mark it secret"
+            raise Refusal(f"{cause} Use a longer one, or {cure}.", "value")
+        role = Role.OWNER if secret else Role.MAINTAINER
+        with _changing(user, project, role, f"set the {'secret ' * secret}{kind} {name}"):
+            if not same.exists() and Given.objects.filter(project=project).count() >= MOST["given"]:
+                raise Refusal(f"A project can have {MOST['given']} variables and files at most. Remove one.", "name")
+            stored = {"ciphertext": encryption.encrypt(value), "secret": secret}
+            return Given.objects.update_or_create(project=project, kind=kind, name=name, defaults=stored)[0]
 
 
 def take_back(user: User, row: Given) -> None:

@@ -6,15 +6,15 @@ import shlex
 from pathlib import Path
 
 from apps.core.failures import InfraFailure
-from apps.core.text import one_line
+from apps.core.text import decoded, one_line
+from apps.repos import secret_values
 from apps.repos.models import Given
 from apps.sandbox.interface import Sandbox
 
 SHORTEST_SECRET = 8
 _NO_SECRET = {"localhost", "127.0.0.1", "development", "production"}
-_SETTING = re.compile(r"""\s*(?:export\s+)?(?:["']?[\w./@:-]+?["']?\s*(?:=(?!=*$)|:(?!\w|/))\s*)?(.*?),?\s*""")
-_BLANK = re.compile(r"\s*(?:export\s+)?(?:[A-Z\d_]+|[a-z\d_.]+)=\s*")
-"""A name with no value. In mixed case it is taken for the end of some base64."""
+_SCHEME = re.compile(r"\w+://\W*")
+"""What is left of an address whose parts are variables that Brabo does not know."""
 _TAKE_BACK = "rm -f -- {path}; git --literal-pathspecs checkout --quiet HEAD -- {path}"
 _PLACE = 'mkdir -p -- "$(dirname -- {path})" && rm -rf -- {path} && cat > {path}'
 
@@ -34,18 +34,17 @@ def variables(rows: list[Given]) -> dict[str, str]:
 def secrets(rows: list[Given]) -> dict[str, Given]:
     """Each secret line, and where it is from. Of a file's `name = value`, only the value is secret."""
     found: dict[str, Given] = {}
+    known = variables(rows)
     for row in (row for row in rows if row.secret):
-        lines = [line for line in row.value.splitlines() if not line.startswith("-----")]
-        texts = map(_value if row.kind == Given.Kind.FILE else str.strip, lines)
-        found |= {text: row for text in texts if len(text) >= SHORTEST_SECRET and text not in _NO_SECRET}
+        is_file = row.kind == Given.Kind.FILE
+        values = secret_values.in_file(decoded(row.value.encode()), known) if is_file else [row.value]
+        found |= {line: row for value in values for line in map(str.strip, value.splitlines()) if _is_secret(line)}
     return found
 
 
-def _value(line: str) -> str:
-    found = None if line.lstrip().startswith(("#", "[")) or _BLANK.fullmatch(line) else _SETTING.fullmatch(line)
-    text = found[1] if found else ""
-    quoted = re.match(r"""(["'])(.*)\1""", text)
-    return quoted[2] if quoted else text.partition(" #")[0].strip()
+def _is_secret(line: str) -> bool:
+    is_common = line in _NO_SECRET or line.startswith("-----") or _SCHEME.fullmatch(line)
+    return len(line) >= SHORTEST_SECRET and not is_common
 
 
 def placed(private: Path) -> dict[str, bool]:

@@ -1,4 +1,5 @@
 import pytest
+from django.urls import reverse
 
 from apps.accounts.models import Role
 from apps.core.refusals import Forbidden
@@ -74,6 +75,64 @@ def test_the_values_of_a_secret_file_are_its_secrets(line, secrets):
     row = Given(kind="file", secret=True)
     row.value = line
     assert list(given.secrets([row])) == secrets
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        (f"KEY='{TOKEN}' # the team's key", TOKEN),
+        (f'KEY="{TOKEN}" # the "test" key', TOKEN),
+        (f"KEY={TOKEN}\t# ours", TOKEN),
+        (f"\ufeffKEY={TOKEN}\r\n", TOKEN),
+        (f"\ufeffexport KEY='{TOKEN}'", TOKEN),
+        (f"KEY={TOKEN}\nKEY=another-value", TOKEN),
+        (f"KEY={TOKEN}#to-node-a-comment", TOKEN),
+        (f"KEY={TOKEN}#to-a-shell-none", f"{TOKEN}#to-a-shell-none"),
+        (f"KEY=`{TOKEN}` # Node's quotes", TOKEN),
+        (f"KEY={TOKEN}; export KEY", TOKEN),
+        (f"KEY={TOKEN} ours", TOKEN),
+        (f"KEY={TOKEN}$unset", TOKEN),
+        (r"KEY='it'\''s a secret'", "it's a secret"),
+        (r'KEY="pa\$\$ \"word\""', 'pa$$ "word"'),
+        (r"KEY=open\ sesame", "open sesame"),
+        ("A=hunter\nKEY=${A}2${A}", "hunter2hunter"),
+        (rf'KEY="-----BEGIN KEY-----\n{TOKEN}\n-----END KEY-----"', TOKEN),
+        (f'KEY="first line\n{TOKEN}" # two lines', TOKEN),
+        (f"key: '{TOKEN}' # the team's key", TOKEN),
+        (f'{{"id": "7", "key": "{TOKEN}", "more": "x"}}', TOKEN),
+    ],
+)
+def test_a_value_is_secret_as_python_a_shell_or_node_reads_it(text, value):
+    row = Given(kind="file", secret=True)
+    row.value = text
+    assert value in given.secrets([row])
+
+
+def test_a_file_learns_nothing_of_brabos_environment_and_cannot_grow(monkeypatch):
+    monkeypatch.setenv("DECOY", "a-value-of-the-host")
+    row = Given(kind="file", secret=True)
+    row.value = "URL=https://${DECOY}\nA=ab\n" + "A=${A}${A}\n" * 100
+    found = given.secrets([row])
+    assert "https://" not in found and "of-the-host" not in str(found) and max(map(len, found)) <= 2000
+
+
+def test_a_commented_value_is_masked_and_refused(give, checkout, lease):
+    give("file", ".env", f"\ufeffA=1\nKEY='{TOKEN}' # the team's key\n", secret=True)
+    with sandboxes.opened(checkout.pk, lease) as agent:
+        assert agent.box.run(". ./.env 2> /dev/null; echo $KEY | tee key.py").output == f"{HIDDEN}\n"
+    with pytest.raises(checkouts.TreeRefused, match=r"file \.env .* key\.py"):
+        checkouts.snapshot(checkout.pk, lease)
+
+
+@pytest.mark.parametrize(("kind", "name", "again"), [("variable", "KEY", "KEY"), ("file", ".env", "./.env")])
+def test_a_secret_stays_one_when_it_is_replaced(api, project, client, owner, give, kind, name, again):
+    give(kind, name, "the-first-value", secret=True)
+    url, body = f"/api/v1/projects/{project.pk}/environment/", {"kind": kind, "name": again, "value": TOKEN}
+    client.force_login(owner)
+    shown = [client.post(reverse("environment-give", args=[project.pk]), body, follow=True)]
+    assert Given.objects.get().value.strip() == TOKEN
+    shown += [api.post(f"{url}given/", body), api.post(f"{url}given/", {**body, "secret": False}), api.get(url)]
+    assert Given.objects.get().secret and not any(TOKEN in answer.text for answer in shown)
 
 
 def test_a_secret_is_an_owners_and_is_never_shown_again(api, project, member, client, owner, give):
