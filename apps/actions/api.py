@@ -76,7 +76,8 @@ class DecisionSerializer(serializers.Serializer[None]):
     answer = serializers.ListField(
         child=serializers.CharField(allow_blank=True),
         default=list,
-        help_text="For a `question`, one for each of its questions. A blank one is the recommended answer.",
+        help_text="For a `question`, one for each of its questions. A blank one is the recommended answer. "
+        "For a `git_push` that `offers_merge`, `merge` also approves the merge, for when the checks pass.",
     )
 
 

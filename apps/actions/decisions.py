@@ -10,7 +10,7 @@ from apps.actions.events import ActionDecided
 from apps.actions.models import Action
 from apps.core import schedule
 from apps.core.locks import session_lock
-from apps.core.refusals import Conflict
+from apps.core.refusals import Conflict, Refusal
 from apps.core.text import typed
 from apps.timeline.record import record
 from apps.timeline.vocabulary import Actor
@@ -21,7 +21,14 @@ REASON_LIMIT = 10_000
 def decide(user: User, action: Action, *, approve: bool, reason: str = "", answer: Sequence[str] = ()) -> None:
     access.require(user, action.workspace_id, action.role_needed)
     reason = typed(reason, "reason", limit=REASON_LIMIT)
-    answered = action.proposal.read_answer(list(answer)) if approve and action.proposal else None
+    option = action.proposal.option() if action.proposal and approve and answer else None
+    answered: list[str] | None
+    if option:
+        access.require(user, action.workspace_id, option.role_needed)
+        if (answered := list(answer)) != [option.answer]:
+            raise Refusal(f"Answer “{option.answer}” for “{option.label}”, or give no answer.", "answer")
+    else:
+        answered = action.proposal.read_answer(list(answer)) if approve and action.proposal else None
     with session_lock(action.session_id):
         action.refresh_from_db()
         if action.status != Action.Status.PENDING:
@@ -31,8 +38,7 @@ def decide(user: User, action: Action, *, approve: bool, reason: str = "", answe
         action.decided_by, action.decided_at, action.reason = user, timezone.now(), reason
         action.answer = answered
         action.save(update_fields=["status", "decided_by", "decided_at", "reason", "answer"])
-        decided = ActionDecided(
-            action=action.pk, status=action.status, summary=action.sentence, reason=reason, answer=answered or []
-        )
+        summary, said = (f"{action.sentence} ({option.label})", []) if option else (action.sentence, answered or [])
+        decided = ActionDecided(action=action.pk, status=action.status, summary=summary, reason=reason, answer=said)
         record(action.session_id, decided, Actor.of(user))
         schedule.announce(action.topic)

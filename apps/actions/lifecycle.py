@@ -38,11 +38,13 @@ def propose(
     attempt: int = 1,
     replacing: bool = False,
     at_once: bool = False,
+    approved_with: Action | None = None,
 ) -> Action:
     """Safe to repeat: the same subject, payload and attempt give the same action, in whatever state it now is.
 
     `replacing` withdraws what was proposed for the subject with another payload. `at_once` is for a caller who is
-    ready to begin: an action that needs no decision is then stored together with the intent.
+    ready to begin: an action that needs no decision is then stored together with the intent. `approved_with`
+    is an action whose option a person chose, which decided this one too. Policy may still deny it.
     """
     about, digest = {"kind": proposal.kind, "subject": subject}, proposal.digest
     actor = Actor.of(agent) if agent else BRABO
@@ -69,6 +71,9 @@ def propose(
             policy_reason=storable(judged.reason),
             started_at=timezone.now() if begins else None,
         )
+        if approved_with and action.status == Status.PENDING:
+            action.status, action.reason = Status.APPROVED, f"Approved together with: {approved_with.sentence}"
+            action.decided_by_id, action.decided_at = approved_with.decided_by_id, approved_with.decided_at
         compiled.insert(action)
         action.just_begun = begins
         if action.status == Status.PENDING:

@@ -80,7 +80,7 @@ def _denial_by_role(proposal: Proposal, role_rules: RoleRules) -> str | None:
 
 
 def _by_preset(proposal: Proposal, settings: Settings) -> Verdict:
-    if reason := proposal.beyond_presets():
+    if reason := proposal.beyond_presets() or proposal.asks_under(settings.autonomy):
         return Verdict("ask", reason)
     if reason := settings.role_rules.unasked.get(proposal.kind):
         return Verdict("allow", reason)

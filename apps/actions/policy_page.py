@@ -19,7 +19,9 @@ from apps.projects.models import Project
 
 PRESETS = {
     Autonomy.SUPERVISED: "Asks before every command and write, before opening a pull request and before each push.",
-    Autonomy.BALANCED: "Commands and writes run in the sandbox. Asks before opening a pull request.",
+    Autonomy.BALANCED: (
+        "Commands and writes run in the sandbox. Asks before opening a pull request, and before pushing new code to CI."
+    ),
     Autonomy.AUTONOMOUS: "Also opens pull requests without asking.",
 }
 

@@ -46,6 +46,15 @@ class Target:
         return ""
 
 
+@dataclass(frozen=True)
+class Option:
+    """A second way to approve, which also decides what would be asked next. It is stored as the action's answer."""
+
+    answer: str
+    label: str
+    role_needed: Role
+
+
 class Proposal(BaseModel):
     """An action's payload. A decision binds to exactly these values."""
 
@@ -91,6 +100,13 @@ class Proposal(BaseModel):
 
     def beyond_presets(self) -> str | None:
         """Why no preset lets this one run, though a rule may."""
+        return None
+
+    def asks_under(self, autonomy: Autonomy) -> str | None:
+        """Why this one asks under a preset that lets others of its kind run."""
+        return None
+
+    def option(self) -> Option | None:
         return None
 
     def ceiling(self) -> str | None:

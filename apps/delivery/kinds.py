@@ -3,7 +3,7 @@
 from typing import Any, ClassVar
 
 from apps.accounts.models import Role
-from apps.actions.proposals import Autonomy, Proposal
+from apps.actions.proposals import Autonomy, Option, Proposal
 from apps.delivery.models import Round
 
 EVERY_PRESET = tuple(Autonomy)
@@ -30,6 +30,13 @@ class Publishing(AboutCommit):
     instructions: list[str]
     test_command: str = ""
     """What the agent proposes as the project's test command."""
+    ci: str = ""
+    """What shows that the repository has CI, if this would hand it an agent's new code."""
+
+    def asks_under(self, autonomy: Autonomy) -> str | None:
+        if not self.ci or autonomy == Autonomy.AUTONOMOUS:
+            return None
+        return f"The repository's CI may run this new code with its secrets ({self.ci})."
 
     def ceiling(self) -> str | None:
         """All that apply, so that a lesser one cannot stand in front of a change to CI."""
@@ -58,6 +65,13 @@ class GitPush(Publishing):
     rule_name = "GitPush"
     runs_under: ClassVar[tuple[Autonomy, ...]] = (Autonomy.BALANCED, Autonomy.AUTONOMOUS)
 
+    offers_merge: bool = False
+    checks: list[str] = []
+    """The host's checks on the commit before, which this one must pass too if it is to be merged unasked."""
+
+    def option(self) -> Option | None:
+        return AND_MERGE if self.offers_merge else None
+
     def sentence(self) -> str:
         return f"Push {self.commit[:8]} to the pull request from {self.branch}"
 
@@ -68,14 +82,21 @@ class GitMerge(AboutCommit):
 
     red_target: bool = False
     """The queue found that the target's own tests fail."""
+    when_checks_pass: bool = False
+    """It was approved with its push, and holds only once the host's checks are green, with `checks` among them."""
+    checks: list[str] = []
 
     def sentence(self) -> str:
-        return f"Merge {self.commit[:8]} from {self.branch} into {self.target}"
+        condition = " when the checks pass" if self.when_checks_pass else ""
+        return f"Merge {self.commit[:8]} from {self.branch} into {self.target}{condition}"
 
     def ceiling(self) -> str | None:
         if self.red_target:
             return f"The tests of {self.target} fail without this change, so the merged result cannot be shown green."
         return "A merge always asks." + (" This work's tests fail, as its base's do." if self.red else "")
+
+
+AND_MERGE = Option("merge", "Push, and merge when the checks pass", GitMerge.role_needed)
 
 
 class BatchPush(GitPush):
@@ -99,7 +120,7 @@ class BatchMerge(GitMerge):
 
 
 class BatchPrOpen(PrOpen):
-    """An ordinary `pr_open`, which starting the batch has already decided."""
+    """An ordinary `pr_open`, which starting the batch has already decided, but for new code that CI would run."""
 
     runs_under = EVERY_PRESET
 

@@ -12,7 +12,7 @@ from apps.core import schedule
 from apps.core.failures import Failure, ModelFailure, PolicyFailure
 from apps.core.leases import Lease
 from apps.core.locks import session_lock
-from apps.delivery import branching, commits, migration_numbers, projects, transitions
+from apps.delivery import branching, ci, commits, migration_numbers, projects, transitions
 from apps.delivery.events import BranchUpdated, MergeRefused, MergeWaits
 from apps.delivery.hosting import describing
 from apps.delivery.kinds import GitMerge
@@ -192,6 +192,8 @@ class Member:
     def merge_on_host(self) -> None:
         """Raises `NotYet` unless it is merged afterwards."""
         assert self.host
+        if self.approved.when_checks_pass:
+            ci.require_green(self.host.checks(self.change.published), self.approved.checks, self.entry.action)
         try:
             self.host.merge(self.number, self.change.published)
         except Behind:

@@ -6,13 +6,13 @@ from django.db.models import Max
 from django.utils import timezone
 
 from apps.actions import lifecycle
-from apps.actions.models import Action
+from apps.actions.models import Action, ActionQuerySet
 from apps.actions.proposals import Proposal
 from apps.core import schedule
 from apps.core.failures import InfraFailure, PolicyFailure
 from apps.core.leases import Lease, Wait
 from apps.core.locks import project_lock
-from apps.delivery import branching, instructions, integration, kinds, merge_queue, projects, transitions
+from apps.delivery import branching, ci, instructions, integration, kinds, merge_queue, projects, transitions
 from apps.delivery.batches import branch
 from apps.delivery.events import Published
 from apps.delivery.hosting import describing, patience, readdressing
@@ -30,9 +30,16 @@ def _about(change: Change, round: Round) -> dict[str, Any]:
     return {"round": round.pk, "commit": round.commit, "branch": change.branch, "target": change.target, "red": red}
 
 
-def _approved(task: Task, lease: Lease, proposal: Proposal) -> Action:
+def _approved(task: Task, lease: Lease, proposal: Proposal, approved_with: Action | None = None) -> Action:
     action = lifecycle.propose(
-        lease, task.session, proposal, subject=task.topic, agent=task.agent, task_id=task.pk, attempt=task.attempt
+        lease,
+        task.session,
+        proposal,
+        subject=task.topic,
+        agent=task.agent,
+        task_id=task.pk,
+        attempt=task.attempt,
+        approved_with=approved_with,
     )
     lifecycle.await_decision(lease, action)
     if action.status == Action.Status.DENIED:
@@ -102,7 +109,28 @@ def _publishing(task: Task, round: Round) -> Proposal:
         instructing &= instructions.changed(mirror, round.parent, round.commit)
     instructing.update(sensitive.instructions(files))
     touched = {"workflows": sensitive.workflows(files), "instructions": sorted(instructing)}
-    return _kind_of_publishing(task)(**_about(change, round), **touched, test_command=_proposed(task, round))
+    kind = _kind_of_publishing(task)
+    return kind(**_about(change, round), **touched, **_about_ci(task, round, kind), test_command=_proposed(task, round))
+
+
+def _actions(task: Task, round: Round, kind: type[Proposal]) -> ActionQuerySet:
+    """Those of the task's present attempt."""
+    return Action.objects.filter(kind=kind.kind, subject=task.topic, attempt=task.attempt, payload__round=round.pk)
+
+
+def _about_ci(task: Task, round: Round, kind: type[kinds.Publishing]) -> dict[str, Any]:
+    """For a push that a preset might let run. It is found out once for a card, since what the host says changes."""
+    if earlier := _actions(task, round, kind).order_by("pk").last():
+        return {name: value for name, value in earlier.payload.items() if name in ("ci", "offers_merge", "checks")}
+    mirror = Mirror.of(task.project_id)
+    if kind is kinds.PrOpen or not ci.has_new_code(mirror, round):
+        return {}
+    host = connections.of(task.project_id)
+    checks = ci.check_names(task, host)
+    sign = ci.sign_of(task, round, mirror, host, checks)
+    if sign and kind is kinds.GitPush and task.change.url and checks is not None and round.test_result != "failed":
+        return {"ci": sign, "offers_merge": True, "checks": checks}
+    return {"ci": sign}
 
 
 def _kind_of_publishing(task: Task) -> type[kinds.Publishing]:
@@ -151,7 +179,9 @@ def merge(task: Task, lease: Lease) -> None:
     if change.url and change.described != round.pk and (host := connections.of(task.project_id)):
         describing.describe(host, task, round, lease)
     kind = kinds.BatchMerge if task.batch_id else kinds.GitMerge
-    action = _approved(task, lease, kind(**_about(change, round), red_target=change.red_target))
+    push = _push_that_decided_the_merge(task, round)
+    condition: dict[str, Any] = {"when_checks_pass": True, "checks": push.payload["checks"]} if push else {}
+    action = _approved(task, lease, kind(**_about(change, round), red_target=change.red_target, **condition), push)
     entry = merge_queue.join(change, action, lease)
 
     def has_outcome() -> bool:
@@ -165,5 +195,14 @@ def merge(task: Task, lease: Lease) -> None:
         with lease.atomic():
             change.red_target = True
             change.save()
-    elif failure := entry.action.failure:
+    elif not push and (failure := entry.action.failure):
         raise failure
+
+
+def _push_that_decided_the_merge(task: Task, round: Round) -> Action | None:
+    """The decision serves once, for the commit and target on its card. After any mishap, the merge asks as usual."""
+    same = {"payload__commit": round.commit, "payload__target": task.change.target}
+    pushes = _actions(task, round, kinds.GitPush).filter(status=Action.Status.EXECUTED, **same)
+    ended = _actions(task, round, kinds.GitMerge).filter(status__in=[Action.Status.VOIDED, Action.Status.FAILED])
+    push = pushes.filter(answer=[kinds.AND_MERGE.answer]).first()
+    return push if push and not (task.batch_id or task.change.red_target or ended.exists()) else None

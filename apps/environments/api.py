@@ -30,7 +30,7 @@ class GivenSerializer(serializers.Serializer[Any]):
     kind = serializers.ChoiceField(Given.Kind.choices)
     name = serializers.CharField(help_text="A variable’s name, or a file’s path.")
     value = serializers.CharField(allow_blank=True, source="shown", help_text="A secret’s is never shown again.")
-    secret = serializers.BooleanField(default=False)
+    secret = serializers.BooleanField(default=False, help_text="What replaces a secret is secret, whatever this says.")
 
 
 class EnvironmentSerializer(serializers.Serializer[Any]):

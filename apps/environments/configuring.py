@@ -104,12 +104,12 @@ def give(user: User, project: Project, kind: str, name: str, value: str, *, secr
     with project_lock(project.pk):
         was_secret = same.filter(secret=True).exists()
         secret = secret or was_secret
-        if secret and kind == Given.Kind.VARIABLE and len(value) < given.SHORTEST_SECRET:
-            cause = f"A secret of under {given.SHORTEST_SECRET} characters cannot be masked without hiding other text."
-            cure = f"remove the secret {name} first" if was_secret else "do not mark it secret"
-            raise Refusal(f"{cause} Use a longer one, or {cure}.", "value")
         role = Role.OWNER if secret else Role.MAINTAINER
         with _changing(user, project, role, f"set the {'secret ' * secret}{kind} {name}"):
+            if secret and kind == Given.Kind.VARIABLE and len(value) < given.SHORTEST_SECRET:
+                cause = f"A secret of under {given.SHORTEST_SECRET} characters cannot be masked without hiding"
+                cure = f"remove the secret {name} first" if was_secret else "do not mark it secret"
+                raise Refusal(f"{cause} other text. Use a longer one, or {cure}.", "value")
             if not same.exists() and Given.objects.filter(project=project).count() >= MOST["given"]:
                 raise Refusal(f"A project can have {MOST['given']} variables and files at most. Remove one.", "name")
             stored = {"ciphertext": encryption.encrypt(value), "secret": secret}

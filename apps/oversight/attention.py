@@ -70,10 +70,12 @@ def _share(marks: list[bool]) -> float | None:
 
 
 def _decided(since: datetime) -> QuerySet[Action]:
-    """A plan's set-up steps are left out, since none of them was a card."""
+    """A plan's set-up steps are left out, since none of them was a card. So is a merge decided with its push."""
     steps = [name for name, kind in KINDS.items() if issubclass(kind, SetUpStep)]
     by_people = Action.objects.filter(decided_by__isnull=False, decided_at__gte=since)
-    return by_people.exclude(kind__in=steps).order_by("decided_at")
+    return (
+        by_people.exclude(kind__in=steps).exclude(payload__contains={"when_checks_pass": True}).order_by("decided_at")
+    )
 
 
 def load(workspaces: Workspaces, since: datetime) -> Load:

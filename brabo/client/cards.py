@@ -51,16 +51,22 @@ def _show_evidence(evidence: Json) -> None:
 def ask(api: Api, card: Json) -> bool:
     """False if the person leaves it for later. There is no default, and keys pressed earlier do not count."""
     termios.tcflush(sys.stdin, termios.TCIFLUSH)
-    choices = click.Choice(["approve", "deny", "later", "a", "d", "l"], case_sensitive=False)
+    words, prompt = ["approve", "deny", "later"], "[a]pprove, [d]eny or [l]ater"
+    if card["kind"] == "git_push" and card["payload"].get("offers_merge"):
+        words, prompt = (
+            [*words, "merge"],
+            "[a]pprove the push, push and [m]erge when the checks pass, [d]eny or [l]ater",
+        )
+    choices = click.Choice([*words, *(word[0] for word in words)], case_sensitive=False)
     while True:
-        answer = click.prompt("[a]pprove, [d]eny or [l]ater", type=choices, show_choices=False, err=True)[0]
+        answer = click.prompt(prompt, type=choices, show_choices=False, err=True)[0]
         if answer == "l":
             return False
         reason = click.prompt("Why (optional)", default="", show_default=False, err=True) if answer == "d" else ""
         questions = card["payload"]["questions"] if answer == "a" and card["kind"] == "question" else []
-        body = {"reason": reason, "answer": [_answer(one) for one in questions]}
+        body = {"reason": reason, "answer": ["merge"] if answer == "m" else [_answer(one) for one in questions]}
         try:
-            api.send("POST", f"actions/{card['id']}/{'approve' if answer == 'a' else 'deny'}/", body)
+            api.send("POST", f"actions/{card['id']}/{'deny' if answer == 'd' else 'approve'}/", body)
         except Conflict as conflict:
             tell(str(conflict), fg="yellow")
         except Refusal as refusal:
