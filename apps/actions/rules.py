@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from apps.actions.proposals import KINDS, Proposal
+from apps.core.encodings import is_unicode
 from apps.core.refusals import Refusal
-from apps.core.text import one_line, storable
+from apps.core.text import decoded, one_line, storable
 
 Effect = Literal["allow", "ask", "deny"]
 Permissions = dict[str, list[str]]
@@ -97,8 +98,10 @@ def from_file(content: bytes) -> Permissions:
     """Reads a `permissions.json`. Its lists may stand at the top, or under the one key `permissions`."""
     if len(content) > FILE_LIMIT:
         raise _refusal(f"The file is larger than {FILE_LIMIT:,} bytes. Choose a permissions.json.")
+    if not is_unicode(content):
+        raise _refusal("The file is not valid JSON: it is not UTF-8 text. Save it as UTF-8.")
     try:
-        pairs = json.loads(content, object_pairs_hook=tuple)
+        pairs = json.loads(decoded(content), object_pairs_hook=tuple)
     except (ValueError, RecursionError) as error:
         raise _refusal(f"The file is not valid JSON: {error}. Correct it, and save it as UTF-8.") from error
     match pairs:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import pairwise
 
 from apps.core.refusals import Refusal
-from apps.core.text import one_line, typed
+from apps.core.text import decoded, one_line, typed
 from apps.delivery.checks import globs
 from apps.sandbox.judging import commands, paths
 from apps.sandbox.judging.commands import Command
@@ -72,7 +72,7 @@ def own_files(check: str, files: Collection[str], read: Callable[[str], bytes | 
     named = (posixpath.join(folder, name) for one in called for name in _named_by(one) for folder in folders)
     own = [path for path in dict.fromkeys(map(paths.in_checkout, named)) if path in files]
     for path in own:
-        text = (read(path) or b"").decode(errors="replace")
+        text = decoded(read(path) or b"")
         if path.endswith((".sh", ".bash")) or re.match(r"#!.*sh\b", text):
             called = [*called, *commands.read(text).commands]
     exact = ["/" + re.sub(r"[][*{}\\]", "?", path) for path in own]

@@ -10,6 +10,7 @@ from pathlib import Path
 from markdown_it import MarkdownIt
 
 from apps.agents.templating import render
+from apps.core.text import decoded
 from apps.repos.mirror import Mirror
 
 IN_ANY_FOLDER = ("AGENTS.md", "CLAUDE.md")
@@ -61,7 +62,7 @@ def _read(mirror: Mirror, commit: str) -> list[Instructions]:
         if path in seen:
             continue
         seen.add(path)
-        text = (mirror.read(commit, path) or b"").decode("utf-8-sig", "replace").replace("\r\n", "\n").strip()
+        text = decoded(mirror.read(commit, path) or b"").replace("\r\n", "\n").strip()
         if not text or "\0" in text:
             continue
         found.setdefault((folder, text), Instructions(path, folder, text))

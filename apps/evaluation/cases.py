@@ -9,8 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from apps.core.encodings import is_unicode
 from apps.core.refusals import Refusal
-from apps.core.text import one_line, typed
+from apps.core.text import decoded, one_line, typed
 from apps.evaluation import swebench
 
 Json = dict[str, Any]
@@ -74,12 +75,10 @@ def _near(word: str, known: Collection[str]) -> str:
 
 
 def _lines(file: Path) -> list[str]:
-    raw = file.read_bytes()
-    try:
-        text = raw.decode(json.detect_encoding(raw))
-    except UnicodeDecodeError as error:
-        line = raw.count(b"\n", 0, error.start) + 1
-        raise Refusal(f"Line {line} of {file} is not UTF-8 text. Save the file as JSON Lines, in UTF-8.") from None
+    text = decoded(raw := file.read_bytes())
+    if not is_unicode(raw):
+        line = text.count("\n", 0, text.find("\ufffd")) + 1
+        raise Refusal(f"Line {line} of {file} is not UTF-8 text. Save the file as JSON Lines, in UTF-8.")
     if re.match(r"\s*(\[|\{\s*\n)", text):
         raise Refusal(f"{file} must hold one JSON object a line. `jq -c 'arrays[], objects'` converts it.")
     # splitlines() would also split at characters that JSON allows inside a string.

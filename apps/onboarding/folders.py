@@ -5,6 +5,7 @@ from pathlib import Path
 
 from django.conf import settings
 
+from apps.core.paths import pasted_path
 from apps.core.refusals import Refusal
 from apps.core.text import typed
 from apps.repos.process import git
@@ -14,7 +15,7 @@ _BARE_PARTS = {"HEAD", "config", "objects", "refs"}
 
 def vacant(text: str) -> Path:
     """The place that a person typed, if a repository can be made there."""
-    text = typed(text, "folder", limit=2000).strip("'\"").replace("\\ ", " ")
+    text = pasted_path(typed(text, "folder", limit=2000))
     given = Path(os.path.expanduser(text))  # noqa: PTH111
     if not given.is_absolute() or not text.isprintable():
         raise Refusal("Type the folder's full path on one line, such as ~/code/shop.", "folder")

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from apps.core.refusals import Refusal
-from apps.core.text import storable
+from apps.core.text import decoded, storable
 from apps.repos import names
 from apps.repos.mirror import BRANCHES, Mirror
 
@@ -128,10 +128,9 @@ class Revision:
 
     def lines(self, file: Entry) -> list[str] | None:
         """Of its first `FILE_BYTES`, numbered as git numbers them. None for a binary file."""
-        data = self.mirror.git("cat-file", "blob", file.sha, limit=FILE_BYTES).data
-        if b"\0" in data:
+        text = decoded(self.mirror.git("cat-file", "blob", file.sha, limit=FILE_BYTES).data)
+        if "\0" in text:
             return None
-        text = data.decode("utf-8-sig", errors="replace")
         return [line.removesuffix("\r") for line in text.removesuffix("\n").split("\n")] if text else []
 
     def blame(self, file: Entry, first: int, last: int) -> list[Blamed]:

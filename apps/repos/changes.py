@@ -29,6 +29,8 @@ class FileDiff:
     binary: bool = False
     mode: str = "100644"
     old_mode: str = "100644"
+    utf16: bool = False
+    """The hunks are of its decoded text, and not of its bytes."""
 
     @property
     def added(self) -> list[Line]:

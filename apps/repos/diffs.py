@@ -2,17 +2,19 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
+from apps.core.encodings import encoding_of
 from apps.core.failures import CodeFailure
-from apps.core.text import storable
+from apps.core.text import decoded, storable
 from apps.repos import names
 from apps.repos.changes import FileDiff, Hunk, Line
 from apps.repos.mirror import Mirror
 
 MAX_BYTES = 20_000_000
 MAX_LINES = 300_000
+MAX_UTF16_BYTES = 1_000_000
 KEPT = 2
 _recent: dict[tuple[int, str, str], list[FileDiff]] = {}
 _ABSENT = "000000"
@@ -58,12 +60,14 @@ def _compare(mirror: Mirror, old: str, new: str) -> list[FileDiff]:
         # git prints a file that became a symlink, or the reverse, as a deletion and an addition.
         parts = [next(sections, b"") for _ in range(2 if change.letter == "T" else 1)]
         binary = any(re.search(rb"^Binary files ", part, re.MULTILINE) for part in parts)
-        if binary and (text := _despite_nul(mirror, change)) is not None:
+        text = _despite_nul(mirror, change) if binary else None
+        utf16 = binary and text is None and (text := _of_utf16(mirror, change)) is not None
+        if text is not None:
             binary, parts = False, [text]
             size, lines = size + len(text), lines + text.count(b"\n")
         if size > MAX_BYTES or lines > MAX_LINES:
             raise _too_large(mirror, changes)
-        files.append(_file(change, parts, binary))
+        files.append(replace(_file(change, parts, binary), utf16=utf16))
     return files
 
 
@@ -88,6 +92,21 @@ def _despite_nul(mirror: Mirror, change: _Change) -> bytes | None:
     return mirror.git("diff", "--text", "--no-ext-diff", before, change.blob, limit=MAX_BYTES + 1).data
 
 
+def _of_utf16(mirror: Mirror, change: _Change) -> bytes | None:
+    """The patch of a file that is UTF-16 text wherever it exists. git calls such a file binary."""
+    blobs = []
+    for mode, blob in ((change.old_mode, change.old_blob), (change.mode, change.blob)):
+        text = ""
+        if mode != _ABSENT:
+            if not mode.startswith("100") or encoding_of(mirror.git("cat-file", "blob", blob, limit=3).data) == "utf-8":
+                return None
+            data = mirror.git("cat-file", "blob", blob, limit=MAX_UTF16_BYTES + 1).data
+            if len(data) > MAX_UTF16_BYTES or re.search("[\0\ufffd]", text := decoded(data)):
+                return None
+        blobs.append(mirror.git("hash-object", "-w", "--stdin", stdin=text.encode()).text)
+    return mirror.git("diff", "--no-ext-diff", *blobs).data or None
+
+
 def _file(change: _Change, parts: list[bytes], binary: bool) -> FileDiff:
     texts = [storable(part.decode(errors="replace")) for part in parts]
     hunks = [_hunk(hunk) for text in texts for hunk in re.split("\n(?=@@ )", text)[1:]]
@@ -107,6 +126,8 @@ def _hunk(text: str) -> Hunk:
     old, new = map(int, _HEADING.findall(heading)[0])
     lines = []
     for row in rows:
+        if (old if row.startswith("-") else new) == 1:
+            row = row[:1] + decoded(row[1:].encode())  # A BOM is no part of the first line.
         if row.startswith("+"):
             lines.append(Line("+", row[1:], None, new))
         elif row.startswith("-"):

@@ -10,6 +10,7 @@ from urllib.parse import unquote
 from django.conf import settings
 
 from apps.core.failures import HostBusy
+from apps.core.paths import pasted_path
 from apps.core.refusals import Refusal
 from apps.core.text import storable, typed
 from apps.repos import addresses, git_errors, names
@@ -33,9 +34,7 @@ class Location:
 
 
 def inspect(text: str) -> Location:
-    text = typed(text, "repository", limit=2000)
-    if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"":
-        text = text[1:-1]
+    text = pasted_path(typed(text, "repository", limit=2000))
     if not text:
         raise _refusal("The repository is blank. Type the path of its folder, or its URL.")
     if re.search(r"[\x00-\x1f]", text):
@@ -44,8 +43,7 @@ def inspect(text: str) -> Location:
         return _local(text, typed(unquote(text[7:].removeprefix("localhost")), "repository", limit=2000, required=True))
     if os.path.lexists(os.path.expanduser(text)):  # noqa: PTH111
         return _local(text, text)
-    # A terminal puts a backslash before each space of a path that it completes.
-    return _remote(text) if addresses.is_url(text) else _local(text, text.replace("\\ ", " "))
+    return _remote(text) if addresses.is_url(text) else _local(text, text)
 
 
 def _refusal(message: str) -> Refusal:

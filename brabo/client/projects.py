@@ -5,6 +5,7 @@ import re
 
 from filelock import FileLock
 
+from apps.core.paths import pasted_path
 from brabo.client.api import Api, Json
 from brabo.client.terminal import tell
 
@@ -14,7 +15,7 @@ _REMOTE = re.compile(r"[^/]+:|[\w-]+(\.[\w-]+)+/[^/\s]+/\S")
 
 def locate(repository: str) -> str:
     """The instance has a working directory of its own, so it gets an absolute path."""
-    text = repository if os.path.lexists(repository) else repository.strip().strip("'\"")
+    text = repository if os.path.lexists(repository) else pasted_path(repository.strip())
     path = os.path.expanduser(text)  # noqa: PTH111
     return text if _REMOTE.match(text) and not os.path.lexists(path) else os.path.realpath(path)
 

@@ -58,7 +58,14 @@ def test_the_database_refuses_a_blocked_task_with_no_origin(start):
 
 
 def test_the_first_prompt_holds_the_files_and_the_instructions(start, store, scripts):
-    commit(store, {"AGENTS.md": "\ufeffUse tabs.", "CLAUDE.md": "Be brief.", "store/CLAUDE.md": "Cents only. " * 5000})
+    commit(
+        store,
+        {
+            "AGENTS.md": "\ufeffUse tabs.",
+            "CLAUDE.md": "Be brief.".encode("utf-16"),
+            "store/CLAUDE.md": "Cents only. " * 5000,
+        },
+    )
     start([BLOCK])
     text = scripts.seen("dev")[0].text
     assert "store/shipping.py" in text and "\nUse tabs." in text and "\nBe brief." in text

@@ -9,8 +9,8 @@ PACKAGE = '[build-system]\nrequires = ["hatchling"]\n[project]\nname = "x"\ndepe
 NPM_CI = "npm ci --no-audit --no-fund"
 
 
-def folders(files):
-    return manifests.folders(files, lambda path: files[path].encode())
+def folders(files, encoding="utf-8"):
+    return manifests.folders(files, lambda path: files[path].encode(encoding))
 
 
 @pytest.mark.parametrize(
@@ -94,3 +94,9 @@ def test_a_package_manager_comes_in_the_version_that_the_project_uses():
     assert spec({"pnpm-lock.yaml": "lockfileVersion: '6.0'"}, "pnpm install") == "pnpm=8"
     assert spec({"yarn.lock": ""}, "yarn install") == "yarn=1"
     assert spec({}, "(cd ./api && uv sync)") == "uv"
+
+
+def test_files_that_powershell_wrote_are_read():
+    files = {"requirements.txt": "# none\r\n", "api/requirements.txt": "six\r\n", ".nvmrc": "v20\r\n"}
+    assert detection.command(found := folders(files, "utf-16")) == "(cd ./api && pip install -r requirements.txt)"
+    assert programs.wanted(found, "", [])[0].choices == (("nodejs=20",),)

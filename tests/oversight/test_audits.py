@@ -1,12 +1,16 @@
 """516 items that fall out of scope, and how an audit's scan alone says what is done."""
 
+from importlib import import_module
+
 import pytest
+from django.apps import apps
 
 from apps.accounts.models import Role
 from apps.core.failures import Failure
 from apps.delivery import tasks
 from apps.delivery.models import Task
 from apps.oversight.audits import scanning
+from apps.oversight.models import Item
 from apps.sandbox.interface import RawResult
 from apps.sandbox.masking import Mask
 from tests.fixtures.delivery import Work
@@ -113,13 +117,24 @@ def test_bad_input_names_its_field(api, project, fields, blamed):
     assert (reply.status_code, list(reply.data)) == (400, [blamed])
 
 
+def test_an_item_that_was_stored_in_gits_quoting_is_still_found(api, adopted, store):
+    repos.commit(store, {"café.py": "old_logger\n"})
+    scope = Scope(api, adopted, command="git grep -l old_logger")
+    assert list(scope.items("gap")) == ["café.py"]
+    Item.objects.update(name=r'"caf\303\251.py"')
+    import_module("apps.oversight.migrations.0002_unquote_items").unquote(apps, None)
+    assert Item.objects.get().name == "café.py"
+
+
 def test_items_are_read_as_tools_print_them():
     def read(stdout=b"", code=0, stderr="", truncated=False):
         done = RawResult(code, stdout, stderr, truncated, Mask(["hunter2hunter2"]))
-        return scanning.items_in(done, "/workspace", {"a.py", "b c.py"})
+        return scanning.items_in(done, "/workspace", {"a.py", "b c.py", "café.py", 'a"b.py'})
 
     printed = b"./a.py:3:old\r\na.py:9:4: E1\n\n/workspace/b c.py\0caf\xe9\n./.git/index\na.py::test_one\nhost:80:x"
     assert read(printed) == ["a.py", "a.py::test_one", "b c.py", "caf\\xe9", "host:80:x"]
+    quoted = rb'"caf\303\251.py"' b"\n" rb'"a\"b.py":3:old' b'\n"no\\tpath"'
+    assert read(quoted) == ['"no\\tpath"', 'a"b.py', "café.py"]
     assert read(b"KEY=hunter2hunter2") == ["KEY=[masked secret]"]
     assert read(code=1) == read(code=123) == [] and read(b"a.py", 1) == read(b"a.py", 0, "A warning") == ["a.py"]
     for broken in ({"code": 1, "stderr": "Traceback"}, {"code": 127}, {"code": None}, {"truncated": True}):

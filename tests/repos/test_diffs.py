@@ -47,13 +47,21 @@ def test_text_cannot_hide(diff_of, content):
     assert file.added[-1] == Line("+", "token", None, content.rstrip().count(b"\n") + 1)
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+def test_a_file_with_a_bom_is_compared_as_text(mirror, change, encoding):
+    old = change(mirror, mirror.tip("main"), {"a.ps1": "\ufeffcafé\r\none\r\n".encode(encoding)})
+    new = change(mirror, old, {"a.ps1": "\ufeffcafé\r\ntwo\r\n".encode(encoding)})
+    (file,) = diffs.diff(mirror, old, new)
+    assert [line.sign + line.text for line in file.hunks[0].lines] == [" café", "-one", "+two"] and not file.binary
+
+
 def test_content_that_looks_like_a_diff_is_only_content(diff_of):
     rows = ["diff --git a/x b/x", "Binary files differ", "@@ -1 +1 @@", "++ b/x", "\\ No newline"]
     first, second = diff_of({"a\ndiff --git b": "\n".join(rows), "z": "last\n"})
     assert ([line.text for line in first.added], second.added[0].text) == (rows, "last")
 
 
-@pytest.mark.parametrize("content", [bytes(range(256)), "token".encode("utf-16")])
+@pytest.mark.parametrize("content", [bytes(range(256)), "token".encode("utf-32"), b"\xff\xfe\0\xd8\0\0"])
 def test_a_binary_file_is_announced(diff_of, content):
     files = diff_of({"logo.png": content})
     assert (files[0].binary, files[0].hunks) == (True, ())

@@ -3,10 +3,10 @@
 They come from the project's settings, so no commit can loosen the rules that it is judged by.
 """
 
-import codecs
 import hashlib
 from collections.abc import Iterable, Iterator
 
+from apps.core.encodings import as_utf8
 from apps.core.leases import Lease
 from apps.core.text import one_line, storable
 from apps.delivery import suites
@@ -92,8 +92,7 @@ def _first_lost(mirror: Mirror, base: str, commit: str, file: FileDiff) -> tuple
     old, new = mirror.read(base, file.old_path, WHOLE_FILE) or b"", mirror.read(commit, file.path, WHOLE_FILE) or b""
     if file.binary and new.startswith(old):
         return None
-    remaining = iter(new.removeprefix(codecs.BOM_UTF8).splitlines())
-    lines = enumerate(old.removeprefix(codecs.BOM_UTF8).splitlines(), 1)
+    remaining, lines = iter(as_utf8(new).splitlines()), enumerate(as_utf8(old).splitlines(), 1)
     return next(((number, line) for number, line in lines if line not in remaining), None)
 
 

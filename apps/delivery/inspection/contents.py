@@ -6,6 +6,7 @@ import tomllib
 from collections.abc import Callable
 from typing import Any
 
+from apps.core.text import decoded
 from apps.repos.changes import FileDiff
 
 Read = Callable[[str], bytes | None]
@@ -13,7 +14,7 @@ Read = Callable[[str], bytes | None]
 
 
 def text_of(path: str, read: Read) -> str:
-    return (read(path) or b"").decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+    return decoded(read(path) or b"").replace("\r\n", "\n")
 
 
 def before_and_after(file: FileDiff, read: Read | None) -> tuple[str, str]:
@@ -27,7 +28,7 @@ def before_and_after(file: FileDiff, read: Read | None) -> tuple[str, str]:
         before += unchanged + [line.text for line in hunk.lines if line.sign != "+"]
         after += unchanged + [line.text for line in hunk.lines if line.sign != "-"]
     rest = whole[len(after) :]
-    return "\n".join(before + rest).removeprefix("\ufeff"), "\n".join(after + rest).removeprefix("\ufeff")
+    return "\n".join(before + rest), "\n".join(after + rest)
 
 
 def parsed(name: str, text: str) -> dict[str, Any] | None:

@@ -27,7 +27,7 @@ class _Error:
 def scan(files: list[FileDiff], read: Read, report: Report) -> None:
     for file in files:
         if WORKFLOW.fullmatch(file.path) and file.mode.startswith("100"):
-            source = programs.Source(file.path, programs.content_of(file, read), None)
+            source = programs.Source(file.path, programs.content_of(file, read), None).in_utf8()
             done = programs.run(NAME, [program(), *_OPTIONS], {"workflow.yml": source.content}, _cure())
             errors = programs.answer(NAME, done, list[_Error], _cure(), ok=(0, _FOUND_ERRORS))
             _keep(errors, source, report)

@@ -3,13 +3,14 @@
 import subprocess
 import tempfile
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
 from apps.core.failures import InfraFailure
+from apps.core.text import decoded
 from apps.delivery.inspection.contents import Read
 from apps.delivery.scanners.report import Report
 from apps.repos.changes import FileDiff
@@ -28,6 +29,9 @@ class Source:
 
     def is_new(self, lines: range) -> bool:
         return self.added is None or not self.added.isdisjoint(lines)
+
+    def in_utf8(self) -> "Source":
+        return replace(self, content=decoded(self.content).encode())
 
     def text(self, lines: range) -> str:
         return b"".join(self.content.splitlines()[lines.start - 1 : lines.stop - 1]).decode(errors="replace")

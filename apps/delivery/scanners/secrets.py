@@ -30,7 +30,8 @@ def scan(files: list[FileDiff], read: Read, message: str, report: Report) -> Non
     unread, guesses = [], MAX_GUESSES
     for file in files:
         findings = Findings(report, NAME, file.path)
-        if file.binary:
+        # Bytes that were appended to UTF-16 in another encoding are unreadable in its diff.
+        if file.binary or file.utf16:
             content = content_of(file, read)
             if len(content) > MAX_BINARY_BYTES:
                 limit = MAX_BINARY_BYTES // 10**6

@@ -70,8 +70,8 @@ def scan(files: list[FileDiff], read: Read, report: Report) -> None:
     chosen = [file for file in files if _kind(file.path)]
     for source in programs.sources(NAME, chosen, read, report, lambda file: _kind(file.old_path) != _kind(file.path)):
         kind = _kind(source.path)
-        # zizmor rejects a byte order mark, and crashes on what is not UTF-8.
-        content = source.content.decode("utf-8-sig", errors="replace").encode()
+        source = source.in_utf8()  # zizmor rejects a byte order mark, and crashes on what is not UTF-8.
+        content = source.content
         # One file a run: among several, one that cannot be parsed is only mentioned in the log.
         done = programs.run(NAME, [program(), *_OPTIONS], {f"{kind}.yml": content})
         report.scanned.setdefault(NAME, 0)

@@ -86,7 +86,12 @@ def items_in(done: RawResult, workspace: str, paths: set[str]) -> list[str]:
         raise PolicyFailure(f"The command printed more than {OUTPUT_LIMIT >> 20} MB. Print only each item's name.")
     found = set()
     for raw in re.split(rb"[\0\r\n]", done.mask.whole(done.stdout)):
-        line = storable(names.to_text(raw)).strip().removeprefix(f"{workspace}/").removeprefix("./")
+        line, unquoted = (
+            storable(names.to_text(one)).strip().removeprefix(f"{workspace}/").removeprefix("./")
+            for one in (raw, names.unquoted(raw))
+        )
+        if line not in paths and (unquoted in paths or unquoted.partition(":")[0] in paths):
+            line = unquoted
         place = re.match(r"(.+?):\d+:", line)
         found.add(place[1] if place and place[1] in paths else line)
     return sorted(name for name in found if name and not name.startswith(".git/"))

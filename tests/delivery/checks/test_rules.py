@@ -16,6 +16,7 @@ KEPT = {
     "no-last-newline": (LOG.strip(), LOG + "fourth"),
     "saved-on-windows": (LOG, "\ufeff" + LOG.replace("\n", "\r\n") + "fourth\r\n"),
     "utf-16": (LOG.encode("utf-16"), (LOG + "fourth\n").encode("utf-16")),
+    "saved-by-powershell": (LOG, (LOG + "fourth\n").encode("utf-16")),
     "was-empty": ("", "first\n"),
 }
 LOST = {

@@ -2,7 +2,7 @@
 
 from difflib import SequenceMatcher
 
-from apps.core.text import storable
+from apps.core.text import decoded, storable
 from apps.repos.changes import FileDiff, Hunk, Line
 
 
@@ -38,5 +38,5 @@ def _diff(path, old_path, before, after):
 
 
 def _lines(content):
-    text = storable((content or b"").decode(errors="replace")).replace("\r\n", "\n")
+    text = storable(decoded(content or b"")).replace("\r\n", "\n")
     return text.removesuffix("\n").split("\n") if text else []

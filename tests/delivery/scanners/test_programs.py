@@ -97,14 +97,14 @@ def test_zizmor_scans_actions():
     assert found(report) == [("setup/action.yaml", "template-injection", 8, True)]
 
 
-@pytest.mark.parametrize("content", ["a: [", "a: 1", WORKFLOW.encode("utf-16")])
+@pytest.mark.parametrize("content", ["a: [", "a: 1"])
 def test_a_workflow_that_zizmor_cannot_read_is_noted(content):
     report = scan(*commit({CI: content}))
     assert f"zizmor did not scan {CI}: it is not a valid workflow." in report.notes
     assert report.scanned["zizmor"] == 0
 
 
-@pytest.mark.parametrize("saved", [WORKFLOW, "\ufeff" + WORKFLOW.replace("\n", "\r\n")])
+@pytest.mark.parametrize("saved", [WORKFLOW, "\ufeff" + WORKFLOW.replace("\n", "\r\n"), WORKFLOW.encode("utf-16")])
 def test_actionlint_lets_a_valid_workflow_by(saved):
     report = scan(*commit({CI: saved, "compose.yml": "a: ["}))
     assert not found(report, ["actionlint"]) and report.scanned["actionlint"] == 1

@@ -89,12 +89,13 @@ def test_a_new_key_under_an_old_header_blocks_and_has_its_own_fingerprint():
     [
         f"key={TOKEN}\r\n".encode("utf-16"),
         f"key={TOKEN}\r\n".encode("utf-16-be"),
+        "Saved by PowerShell\r\n".encode("utf-16") + f"key={TOKEN}\n".encode().ljust(100),
         f"key={TOKEN}\r\n".encode("utf-32"),
         b"\x89\0\1name\0" + TOKEN.encode() + b"\0\xff",
         b"text\n" * 2000 + TOKEN.encode("utf-16"),
         f'{"var a=1;" * 50_000}k="{TOKEN}"'.encode(),
     ],
-    ids=["utf-16", "utf-16-be", "utf-32", "binary", "utf-16 after text", "long line"],
+    ids=["utf-16", "utf-16-be", "appended to utf-16", "utf-32", "binary", "utf-16 after text", "long line"],
 )
 def test_a_token_is_found_however_its_file_is_stored(content):
     assert [(rule, blocks) for rule, _, blocks in found({"data": content})] == [("github-token", True)]
