@@ -1,6 +1,5 @@
 """How a project's tasks are worked on: its test command and its caps."""
 
-from functools import partial
 from typing import Any
 
 from apps.accounts import access
@@ -16,7 +15,7 @@ from apps.delivery import commits
 from apps.delivery.inspection import detection
 from apps.delivery.models import DeliverySettings
 from apps.projects.models import Project
-from apps.repos import authorship
+from apps.repos import authorship, reading
 from apps.repos.mirror import Mirror
 from apps.sandbox.interface import MAX_SECONDS
 
@@ -72,8 +71,10 @@ def existing_branch(project: Project, name: str, field: str) -> tuple[str, str]:
 def detected_test_command(project: Project, commit: str | None = None) -> str:
     """From the files at a commit, by default the head of the target."""
     mirror = Mirror.of(project.pk)
-    commit = commit or mirror.tip(target_of(project))
-    return detection.test_command(mirror.paths(commit), partial(mirror.read, commit)) if commit else ""
+    if not (commit := commit or mirror.tip(target_of(project))):
+        return ""
+    with reading.files_at(mirror, commit) as read:
+        return detection.test_command(mirror.paths(commit), read)
 
 
 def test_command_for(project: Project, commit: str) -> str:

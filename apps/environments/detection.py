@@ -21,14 +21,16 @@ class _Ecosystem:
 
 
 def command(folders: list[Folder]) -> str:
-    steps = []
+    steps: list[str] = []
     for ecosystem in _ECOSYSTEMS:
         workspaces: list[Folder] = []
         for folder in folders:
+            if len(steps) == MOST_FOLDERS:
+                break
             if not any(outer.holds(folder) for outer in workspaces) and (step := ecosystem.install(folder)):
                 steps.append(f"(cd {shlex.quote(f'./{folder.name}')} && {step})" if folder.name else step)
                 workspaces += [folder] if ecosystem.is_workspace(folder) else []
-    return " && ".join(steps[:MOST_FOLDERS])
+    return " && ".join(steps)
 
 
 def _for_developers(names: Any) -> list[str]:

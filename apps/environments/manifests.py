@@ -4,10 +4,13 @@ import json
 import posixpath
 import re
 import tomllib
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
+
+from apps.core.text import decoded
+from apps.repos.names import below
 
 REQUIREMENTS = r"(?:[\w.-]*requirements[\w.-]*|requirements/[\w.-]+)\.txt"
 _NAMES = (
@@ -34,19 +37,19 @@ class Folder:
     name: str
     paths: Collection[str]
     """Of the whole commit."""
+    ordered: Sequence[str]
+    """The same, sorted."""
     read: Callable[[str], bytes | None]
 
     def has(self, *files: str) -> bool:
         return any(posixpath.join(self.name, file) in self.paths for file in files)
 
     def matching(self, pattern: str) -> list[str]:
-        prefix = f"{self.name}/" if self.name else ""
-        inside = (path.removeprefix(prefix) for path in self.paths if path.startswith(prefix))
-        return sorted(filter(re.compile(pattern).fullmatch, inside))
+        return list(filter(re.compile(pattern).fullmatch, below(self.ordered, self.name)))
 
     def text(self, file: str) -> str:
         found = self.read(posixpath.join(self.name, file)) if self.has(file) else None
-        return (found or b"").decode("utf-8-sig", errors="replace")
+        return decoded(found or b"")
 
     def data(self, file: str, *keys: str) -> Any:
         """A value in a JSON or TOML file. None if it is absent, or if the file is broken."""
@@ -65,4 +68,5 @@ def folders(paths: Collection[str], read: Callable[[str], bytes | None]) -> list
     """Those with a manifest of the project's own, outermost first."""
     found = (_MANIFEST.search(path) for path in paths if not _NOT_ITS_OWN.search(path))
     names = {match.string[: match.start()] for match in found if match}
-    return [Folder(name, paths, read) for name in sorted(names, key=lambda name: (name.count("/"), name))]
+    ordered = sorted(paths)
+    return [Folder(name, paths, ordered, read) for name in sorted(names, key=lambda name: (name.count("/"), name))]

@@ -46,7 +46,8 @@ def wanted(folders: list[Folder], command: str, packages: list[str]) -> list[Wan
     """In the order of PATH. A commit chooses only version numbers here, never what is installed."""
     words = set(re.findall(r"[\w-]+", command))
     python, node = _pinned(folders, ".python-version", "python"), _pinned(folders, ".nvmrc", "nodejs")
-    managers = {"uv": "uv", "poetry": "poetry", "pnpm": _pnpm(folders), "yarn": _yarn(folders)}
+    managers = {"uv": "uv", "poetry": "poetry"}
+    managers |= {name: spec(folders) for name, spec in (("pnpm", _pnpm), ("yarn", _yarn)) if name in words}
     missing = {package for word, package in _WHEN_MISSING.items() if word in words and not _is_there(word, package)}
     return [
         *filter(None, [python, node]),

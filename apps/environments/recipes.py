@@ -3,14 +3,13 @@
 import hashlib
 import re
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 
 from apps.environments import detection, manifests, programs
 from apps.environments.models import Environment
 from apps.environments.programs import Wanted
 from apps.environments.services import Service
-from apps.repos import given, names
+from apps.repos import given, names, reading
 from apps.repos.mirror import Mirror
 from apps.repos.models import Given
 from apps.sandbox import toolchains
@@ -31,9 +30,11 @@ class Recipe:
     @classmethod
     def of(cls, environment: Environment, mirror: Mirror, commit: str) -> "Recipe":
         blobs = {names.to_text(path): entry.sha for path, entry in mirror.entries(commit).items()}
-        folders = manifests.folders(blobs, partial(mirror.read, commit))
-        command = detection.command(folders) if environment.set_up_command is None else environment.set_up_command
-        wanted, rows = programs.wanted(folders, command, environment.packages), given.of(environment.pk)
+        with reading.files_at(mirror, commit) as read_file:
+            folders = manifests.folders(blobs, read_file)
+            command = detection.command(folders) if environment.set_up_command is None else environment.set_up_command
+            wanted = programs.wanted(folders, command, environment.packages)
+        rows = given.of(environment.pk)
         # A command that runs a script or a Makefile depends on that file too.
         named = {word.removeprefix("./") for word in re.findall(r"[\w./-]+", command)}
         named |= {"Makefile"} if "make" in named else set()

@@ -1,7 +1,6 @@
 """Reading a repository's branches, rules and files before it has a project, and so a mirror. This only reads."""
 
 import tempfile
-from functools import partial
 from pathlib import Path
 
 from apps.core.failures import InfraFailure
@@ -9,6 +8,7 @@ from apps.delivery.gitflow import DEV, QA, STABLE_NAMES
 from apps.delivery.inspection import detection
 from apps.onboarding import finding, house_files, trials
 from apps.onboarding.findings import Findings, Found
+from apps.repos import reading
 from apps.repos.hosts import connections
 from apps.repos.hosts.interface import HostFailure
 from apps.repos.local import LocalRepository
@@ -59,7 +59,8 @@ def _read_git(findings: Findings, source: Source, host: str) -> None:
             glance = _Glance(source, Path(folder))
         commit = glance.git("rev-parse", "--verify", default).text
         paths = glance.paths(commit)
-        findings.test_command = detection.test_command(paths, partial(glance.read, commit))
+        with reading.files_at(glance, commit) as read:
+            findings.test_command = detection.test_command(paths, read)
         findings.set_up_command = trials.detected_set_up(glance, commit)
     findings.template = house_files.existing_template(host, paths)
     ours = (house_files.POLICY, *house_files.TEMPLATES.values())

@@ -1,7 +1,5 @@
 """Running a project's set-up and tests once, so that a person approves its hosts and sees the suite run."""
 
-from functools import partial
-
 from apps.accounts import access
 from apps.accounts.models import Role, User
 from apps.core import schedule
@@ -16,6 +14,7 @@ from apps.environments.models import Environment
 from apps.onboarding.events import TrialEnded
 from apps.onboarding.models import Trial
 from apps.projects.models import Project
+from apps.repos import reading
 from apps.repos.mirror import Mirror
 from apps.timeline import sessions
 from apps.timeline.record import record
@@ -44,9 +43,10 @@ def start(user: User, project: Project, *, afresh: bool = False) -> None:
 
 
 def detected_set_up(mirror: Mirror, commit: str | None) -> str:
-    return (
-        detection.command(manifests.folders(set(mirror.paths(commit)), partial(mirror.read, commit))) if commit else ""
-    )
+    if not commit:
+        return ""
+    with reading.files_at(mirror, commit) as read:
+        return detection.command(manifests.folders(set(mirror.paths(commit)), read))
 
 
 def work(lease: Lease) -> None:

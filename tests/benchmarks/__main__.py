@@ -7,7 +7,19 @@ import time
 from contextlib import ExitStack
 from functools import cache
 
-from tests.benchmarks import agents, checkout, latency, long_run, merge_queue, rig, set_up, startup, steps, waiting
+from tests.benchmarks import (
+    agents,
+    checkout,
+    detection,
+    latency,
+    long_run,
+    merge_queue,
+    rig,
+    set_up,
+    startup,
+    steps,
+    waiting,
+)
 
 # In this order, so that no row but the last works beside what an earlier one left waiting.
 ON_ONE_BRABO = {
@@ -23,6 +35,7 @@ BY_THEMSELVES = {
     "merge-queue": merge_queue.measure,
     "startup": startup.measure,
     "checkout": checkout.measure,
+    "detection": detection.measure,
     "set-up": set_up.measure,
 }
 ROWS = [*ON_ONE_BRABO, *BY_THEMSELVES]

@@ -18,21 +18,22 @@ def linters(paths: list[str], read: Read) -> list[PathCommand]:
     """Hooks go last, so that the versions which they pin have the last word."""
     whole = Tree(frozenset(paths), read)
     recipes = "\n".join(whole.text(path) for path in paths if path == PRE_COMMIT or _RECIPES.fullmatch(path))
-    found = [PathCommand([glob], command) for glob, command in _tools(whole, recipes, whole)]
+    ruff_formats, lint_staged = bool(re.search(r"ruff[ -]format", recipes)), _has_lint_staged(whole)
+    found = [PathCommand([glob], command) for glob, command in _tools(whole, ruff_formats, lint_staged)]
     at_root = {one.command for one in found}
     for folder in project_folders(Tree.of(paths, read)):
         found += [
             PathCommand([f"{globs.literal(folder)}/{glob}"], within(folder, command))
-            for glob, command in _tools(whole.under(folder), recipes, whole)
+            for glob, command in _tools(whole.under(folder), ruff_formats, lint_staged)
             if command not in at_root
         ]
     return [*found, *(PathCommand(["*"], command) for command in _hooks(whole))]
 
 
-def _tools(tree: Tree, recipes: str, root: Tree) -> Iterator[tuple[str, str]]:
-    yield from ((PYTHON, command) for command in _python(tree, recipes))
+def _tools(tree: Tree, ruff_formats: bool, lint_staged: bool) -> Iterator[tuple[str, str]]:
+    yield from ((PYTHON, command) for command in _python(tree, ruff_formats))
     # lint-staged knows better which files its tools are meant for.
-    if not _has_lint_staged(root):
+    if not lint_staged:
         yield from _node(tree)
     if tree.has("Cargo.toml"):
         yield "*.rs", "{ cargo fmt --version >/dev/null || exit 127; } && cargo fmt --all"
@@ -40,7 +41,7 @@ def _tools(tree: Tree, recipes: str, root: Tree) -> Iterator[tuple[str, str]]:
         yield "*.go", "gofmt -w {files}"
 
 
-def _python(tree: Tree, recipes: str) -> Iterator[str]:
+def _python(tree: Tree, ruff_formats: bool) -> Iterator[str]:
     tools = dig(parsed("pyproject.toml", tree.text("pyproject.toml")), "tool")
     ini = "\n".join(map(tree.text, ("setup.cfg", "tox.ini")))
     own = next(filter(tree.has, ("ruff.toml", ".ruff.toml")), "")
@@ -51,7 +52,7 @@ def _python(tree: Tree, recipes: str) -> Iterator[str]:
         yield "isort --filter-files {files}"
     if dig(tools, "black") is not None:
         yield "black --quiet {files}"
-    elif ruff is not None and (dig(ruff, "format") is not None or re.search(r"ruff[ -]format", recipes)):
+    elif ruff is not None and (dig(ruff, "format") is not None or ruff_formats):
         yield "ruff format --force-exclude --no-cache {files}"
     if tree.has(".flake8") or "[flake8]" in ini:
         yield "flake8 {files}"

@@ -2,7 +2,6 @@
 
 import re
 import shlex
-from functools import partial
 from typing import Literal
 
 from pydantic import BaseModel
@@ -17,7 +16,7 @@ from apps.delivery.checks.globs import PathCommand
 from apps.delivery.checks.selection import changed_paths
 from apps.delivery.models import DeliverySettings, Round, Suite, Task
 from apps.delivery.models.checks import CheckSettings
-from apps.repos import checkouts, names
+from apps.repos import checkouts, names, reading
 from apps.repos.mirror import Mirror
 from apps.repos.models import Checkout
 from apps.sandbox.egress import own
@@ -33,11 +32,12 @@ _STAGE_ON_BASE = (
     'git --literal-pathspecs rm -q --cached -- "$@"; git -c user.name=brabo -c user.email=brabo@brabo.invalid '
     'commit -q --no-verify -m Base; git --literal-pathspecs add -f -- "$@"'
 )
-# A hook fails when it has fixed something, so only a second failure counts.
+# A hook fails when it has fixed something, so only a second failure counts. The agent's HEAD and index are put back,
+# since they say what it added by force and what it stopped tracking.
 _SCRIPT = """set -- {paths}
 export PATH="node_modules/.bin:$PWD/node_modules/.bin:$PATH" npm_config_yes=false NO_COLOR=1
-{{ {stage}; }} >/dev/null 2>&1
-trap 'git reset -q >/dev/null 2>&1' EXIT
+{{ was=$(git rev-parse HEAD); cp -p .git/index .git/index.kept; {stage}; }} >/dev/null 2>&1
+trap '{{ git reset -q --soft "$was"; mv -f .git/index.kept .git/index; }} >/dev/null 2>&1' EXIT
 lint() (
 {command}
 )
@@ -66,7 +66,8 @@ def linters_at(mirror: Mirror, base: str) -> list[PathCommand]:
 
 
 def detected_at(mirror: Mirror, base: str) -> list[PathCommand]:
-    return detection.linters(mirror.paths(base), partial(mirror.read, base))
+    with reading.files_at(mirror, base) as read:
+        return detection.linters(mirror.paths(base), read)
 
 
 class Pass:

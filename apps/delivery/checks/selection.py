@@ -1,13 +1,12 @@
 """Which tests a change calls for, in a repository that holds several projects."""
 
-from functools import partial
-
 from apps.delivery.checks import globs
 from apps.delivery.checks.globs import PathCommand
 from apps.delivery.inspection import detection
 from apps.delivery.inspection.paths import is_doc
+from apps.delivery.models import DeliverySettings
 from apps.delivery.models.checks import CheckSettings
-from apps.repos import names
+from apps.repos import names, reading
 from apps.repos.mirror import Mirror
 
 
@@ -33,10 +32,12 @@ def routes_at(mirror: Mirror, base: str, whole: str) -> list[PathCommand]:
 
 def detected_at(mirror: Mirror, base: str, whole: str) -> list[PathCommand]:
     """They never stand in for a test command that a person gave."""
-    paths, read = mirror.paths(base), partial(mirror.read, base)
-    found = detection.separate_projects(paths, read)
-    if not found or whole != detection.test_command(paths, read):
+    if DeliverySettings.of(mirror.project_id).test_command is not None:
         return []
+    with reading.files_at(mirror, base) as read:
+        found = detection.separate_projects(paths := mirror.paths(base), read)
+        if not found or whole != detection.test_command(paths, read):
+            return []
     return [PathCommand([globs.literal(folder)], command) for folder, command in found.items()]
 
 

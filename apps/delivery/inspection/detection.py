@@ -4,10 +4,12 @@ import re
 import shlex
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 from apps.delivery.inspection import makefiles
 from apps.delivery.inspection.contents import Read, dig, parsed, text_of
 from apps.delivery.inspection.paths import is_test, name_of
+from apps.repos import names
 
 TEST_FILES_READ = 30
 _FOREIGN = re.compile(r"(?:^|/)(?:node_modules|vendor|third_party|site-packages|examples?|docs?|testdata|\.[^/]+)/")
@@ -39,12 +41,15 @@ class Tree:
         return text_of(path, self.read) if path in self.paths else ""
 
     def under(self, folder: str) -> "Tree":
-        inside = frozenset(path.removeprefix(f"{folder}/") for path in self.paths if path.startswith(f"{folder}/"))
-        return Tree(inside, lambda path: self.read(f"{folder}/{path}"))
+        return Tree(frozenset(names.below(self._ordered, folder)), lambda path: self.read(f"{folder}/{path}"))
 
     def without(self, folders: Iterable[str]) -> "Tree":
-        prefixes = tuple(f"{folder}/" for folder in folders)
-        return Tree(frozenset(path for path in self.paths if not path.startswith(prefixes)), self.read)
+        inside = (f"{folder}/{path}" for folder in folders for path in names.below(self._ordered, folder))
+        return Tree(self.paths.difference(inside), self.read)
+
+    @cached_property
+    def _ordered(self) -> list[str]:
+        return sorted(self.paths)
 
 
 @dataclass(frozen=True)
@@ -64,8 +69,9 @@ class _Toolchain:
 def test_command(paths: list[str], read: Read) -> str:
     """A shell command to run at the top of the checkout, or "" if the project seems to have no tests."""
     tree = Tree.of(paths, read)
-    at_top = _native(tree.without(_separate(tree))) if tree.has(*_MANIFESTS, *makefiles.NAMES) else ""
-    below = in_turn(list(_subprojects(tree).values()))
+    projects = _subprojects(tree)
+    at_top = _native(tree.without(_separate(tree, projects))) if tree.has(*_MANIFESTS, *makefiles.NAMES) else ""
+    below = in_turn(list(projects.values()))
     if below and not at_top and _NEEDS_MORE.search(makefiles.all_that_test_runs(_makefile(tree))):
         return below
     return _or_make(tree, at_top) or below or _native(tree)
@@ -73,11 +79,11 @@ def test_command(paths: list[str], read: Read) -> str:
 
 def separate_projects(paths: list[str], read: Read) -> dict[str, str]:
     """The test command of each project in a subfolder. Members of a workspace use each other, so they are left out."""
-    return _separate(Tree.of(paths, read))
+    tree = Tree.of(paths, read)
+    return _separate(tree, _subprojects(tree))
 
 
-def _separate(tree: Tree) -> dict[str, str]:
-    below = _subprojects(tree)
+def _separate(tree: Tree, below: dict[str, str]) -> dict[str, str]:
     top, at_root = tree.without(below), ["go.mod"] * tree.has("go.work")
     for toolchain in _TOOLCHAINS if below else ():
         if top.has(*toolchain.manifests) and (toolchain.spans_subfolders(top) or toolchain.command(top)):
