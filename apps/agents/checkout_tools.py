@@ -8,9 +8,10 @@ from pydantic import AfterValidator, ConfigDict, Field
 
 from apps.actions.models import Action
 from apps.actions.proposals import Proposal
-from apps.agents import background
+from apps.agents import background, visits
 from apps.agents.tools import Bench, Output, Tool
 from apps.llm.messages import Image
+from apps.repos import ignored
 from apps.sandbox import files, kinds, search
 from apps.sandbox.interface import DEFAULT_SECONDS, MAX_SECONDS, CommandResult
 
@@ -173,7 +174,8 @@ class FindFiles(CheckoutTool):
 
 
 class WriteFile(CheckoutTool):
-    """Creates a file, with its folders, or replaces all of its content. To change part of a file, use edit_file."""
+    """Creates a file, with its folders, or replaces all of its content and keeps its line endings. To change part of a
+    file, use edit_file."""
 
     name = "write_file"
 
@@ -184,7 +186,11 @@ class WriteFile(CheckoutTool):
         return kinds.WriteFile(path=self.path, content=self.content, contained=bench.contained)
 
     def perform(self, bench: Bench) -> Output:
-        return Output(files.write(bench.sandbox(), self.path, self.content))
+        box = bench.sandbox()
+        said = files.write(box, self.path, self.content, visits.of(bench.transcript))
+        if rule := ignored.rule_for(box, files.locate(box, self.path)):
+            said += f" Git ignores it ({rule}), so it will not be committed. {ignored.CURE}"
+        return Output(said)
 
 
 class Edit(kinds.Edit):

@@ -70,7 +70,7 @@ class Conversation:
                     self._save(request_limit=max(int(refused * SHRINK), 1))
             else:
                 self._learn_density(reply)
-                return reply
+                return reply.model_copy(update={"shortened": trimming.shortened_results(self.sent)})
 
     def unseen(self, reply: AssistantMessage) -> ImagesUnseen | None:
         """Of the images attached since the model last answered, those that this reply was made without."""

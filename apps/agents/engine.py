@@ -9,7 +9,6 @@ from apps.agents.models import Keep, Run
 from apps.agents.progress import Progress
 from apps.agents.roles import ROLES, Role
 from apps.agents.tools import Bench
-from apps.agents.transcript import Transcript
 from apps.core import compiled, schedule
 from apps.core.failures import PolicyFailure
 from apps.core.leases import Lease, Wait, await_room
@@ -51,7 +50,7 @@ def advance(lease: Lease) -> None:
 class Engine:
     def __init__(self, role: Role, bench: Bench) -> None:
         self.role, self.bench, self.run, self.lease = role, bench, role.run, role.lease
-        self.transcript = Transcript(self.run)
+        self.transcript = bench.transcript
         self.conversation = Conversation(role, self.transcript)
         self.progress = Progress(bench, self.transcript)
 

@@ -13,6 +13,7 @@ from apps.actions.models import Action
 from apps.actions.proposals import Proposal
 from apps.agents import attached
 from apps.agents.roles import Role
+from apps.agents.transcript import Transcript
 from apps.core.text import one_line
 from apps.llm.messages import Image, ToolCall, ToolSpec
 from apps.sandbox import backends
@@ -39,6 +40,7 @@ class Bench:
 
     def __init__(self, role: Role) -> None:
         self.role, self.run, self.lease = role, role.run, role.lease
+        self.transcript = Transcript(self.run)
         self.notices: list[str] = []
         """Told to the model with the next result."""
         self.action: Action | None = None

@@ -5,7 +5,7 @@ A reply is shown as the model wrote it or not at all, because models copy what t
 
 import re
 from dataclasses import dataclass
-from itertools import accumulate, islice
+from itertools import accumulate, islice, takewhile
 
 from apps.agents.models import Keep
 from apps.agents.transcript import Item
@@ -51,6 +51,12 @@ def shortened(text: str, limit: int) -> str:
 
 def holds_gap(text: str) -> bool:
     return bool(_ANY_GAP.search(text))
+
+
+def shortened_results(items: list[Item]) -> tuple[str, ...]:
+    """The ids of the latest turn's calls whose results have a gap in this view."""
+    latest = takewhile(lambda one: not isinstance(one, AssistantMessage), (item.message for item in reversed(items)))
+    return tuple(one.call_id for one in latest if isinstance(one, ToolResult) and holds_gap(one.text))
 
 
 def view(items: list[Item], cut: Cut) -> list[Item]:

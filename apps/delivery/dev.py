@@ -14,7 +14,7 @@ from apps.agents.roles import Role
 from apps.agents.sentences import or_sentences
 from apps.agents.tools import Bench, Output, Tool, ToolError
 from apps.core.leases import Lease
-from apps.delivery import branching, briefing, team
+from apps.delivery import branching, briefing, ignored_work, team
 from apps.delivery.checks import linting, rules, selection
 from apps.delivery.looks.tool import LookAtPage
 from apps.delivery.models import DeliverySettings, Task
@@ -61,7 +61,9 @@ class ReportDone(Tool):
         task = Task.objects.get(pk=bench.run.subject)
         assert task.checkout_id
         try:
-            tree, linted = linting.Pass(bench, task, checkouts.snapshot(task.checkout_id, bench.lease)).run()
+            tree = checkouts.snapshot(task.checkout_id, bench.lease)
+            ignored_work.check(bench, task, tree)
+            tree, linted = linting.Pass(bench, task, tree).run()
         except checkouts.TreeRefused as refusal:
             raise ToolError(f"Not handed in. {refusal}") from None
         return Output(

@@ -72,6 +72,8 @@ class AssistantMessage(Part):
     """It was written without the reasoning before it, which the provider had stopped accepting."""
     blocks: tuple[Block, ...] = ()
     """The order in which it came. Empty if that was reasoning, text, calls, with nothing more to remember."""
+    shortened: tuple[str, ...] = ()
+    """The calls of the turn before whose results the model got with a gap, so that they would fit its context."""
 
     def in_order(self) -> Iterator[tuple[Block, Reasoning | str | ToolCall]]:
         """Gives its parts as they came, also after some were shortened or taken out."""

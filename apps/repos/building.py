@@ -21,9 +21,14 @@ if [ -n "$shallow" ]; then printf %s "$shallow" > .git/shallow; fi
 cat > .git/packed-refs
 git update-ref HEAD "$commit"
 """
+# An ignored file that the tree lacks must leave the index, or a build that made it again would commit it again.
 _AGENTS_INDEX = """
 cp -p "$LEDGER/built" .git/index
-if [ "$tree" != "$commit" ]; then git read-tree --reset "$commit"; fi
+if [ "$tree" != "$commit" ]; then
+  git read-tree --reset "$commit"
+  git diff-tree -r -z --name-only --no-renames --diff-filter=D "$commit" "$tree" |
+    { git check-ignore -z --no-index --stdin || true; } | git update-index -z --force-remove --stdin
+fi
 """
 
 

@@ -2,7 +2,7 @@
 
 import os
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 
@@ -11,7 +11,7 @@ from django.conf import settings
 from apps.core import machines
 from apps.core.leases import Lease
 from apps.projects.models import Project
-from apps.repos import building, given, snapshots, sweeping
+from apps.repos import building, given, ignored, names, snapshots, sweeping
 from apps.repos.ledger import Folder, Ledger, ScriptFailure, open_ledger
 from apps.repos.mirror import Mirror
 from apps.repos.models import Checkout
@@ -78,12 +78,23 @@ def _snapshot(site: "_Site") -> str:
     built = mirror.tree(row.tree or row.commit)
     with open_ledger(site.folder, mirror, site.workspace_id, lease) as ledger:
         ever_given = list(given.placed(site.folder.private))
-        tree = snapshots.take(ledger, built, ever_given, given.secrets(given.of(row.project_id)))
+        tree = snapshots.take(ledger, row.commit, built, ever_given, given.secrets(given.of(row.project_id)))
     mirror.keep(tree, [row.commit], row.pk)
     with lease.atomic():
         if Checkout.objects.filter(pk=row.pk, build=row.build).update(snapshot=tree):
             row.bundles.exclude(tree__in=[tree, built]).delete()
     return tree
+
+
+def left_out(checkout_id: int, lease: Lease, tree: str, wanted: Collection[str]) -> list[str]:
+    """The checkout's new files that its snapshot `tree` lacks. Caches and build output count only if `wanted`."""
+    with _folder(checkout_id).held():
+        if not (site := _Site(checkout_id, lease)).current:
+            return []
+        with open_ledger(site.folder, site.mirror, site.workspace_id, lease) as ledger:
+            paths = {*ignored.without_output(ledger), *ignored.existing(ledger, list(map(names.to_bytes, wanted)))}
+    known = {*site.mirror.paths(tree), *site.mirror.paths(site.row.commit), *given.placed(site.folder.private)}
+    return sorted(set(map(names.to_text, paths)) - known)
 
 
 @contextmanager

@@ -6,13 +6,14 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from apps.repos import names
+from apps.repos import names, staging
 from apps.repos.ledger import Ledger, ScriptFailure, TooMuchOutput
 from apps.repos.mirror import GITLINK, Mirror
 from apps.repos.process import cause
 from apps.repos.survey import MAX_FILE_BYTES, Survey, survey
 
 MAX_PACK_BYTES = 100_000_000
+_IGNORE = "list them in .gitignore and leave them unstaged"
 _NEEDS_ITS_FILTER = re.compile(rb"lfs|.*crypt.*")
 _MACHINE_FAULT = re.compile("No space left|quota exceeded|timed out|[Oo]ut of memory|Input/output error")
 # Without --ignore-submodules git would start `git status` inside a nested repository, under the agent's settings.
@@ -55,10 +56,10 @@ class _Change:
     status: str
 
 
-def take(ledger: Ledger, built: str, withheld: Collection[str], secrets: Mapping[str, object]) -> str:
-    """Gives the id of the checkout's tree, which is then in the mirror. `built` is the tree that it started with."""
+def take(ledger: Ledger, commit: str, built: str, withheld: Collection[str], secrets: Mapping[str, object]) -> str:
+    """Gives the id of the checkout's tree, which is then in the mirror. It began as `built`, on `commit`."""
     try:
-        staged = _stage(ledger, built, set(map(names.to_bytes, withheld)))
+        staged = _stage(ledger, commit, built, set(map(names.to_bytes, withheld)))
         _refuse_secrets(ledger, built, secrets)
         tree = ledger.run("git write-tree").decode().strip()
     except ScriptFailure as failure:
@@ -81,16 +82,17 @@ def _refuse(paths: list[bytes], message: str) -> None:
         raise TreeRefused(message.format(names.listed(map(names.to_text, paths))))
 
 
-def _stage(ledger: Ledger, built: str, withheld: set[bytes]) -> list[bytes]:
+def _stage(ledger: Ledger, commit: str, built: str, withheld: set[bytes]) -> list[bytes]:
     """Brings the ledger's index up to date, and gives the files that it took."""
     found = survey(ledger)
     touched = [change for change in _parse(ledger.fields(_TOUCHED)) if {change.old_mode, change.mode} != {GITLINK}]
     touched = [change for change in touched if change.path not in withheld]
-    files = [change.path for change in touched if change.status != "D"]
-    files += [path for path in found.untracked if path not in withheld]
+    deleted = {change.path for change in touched if change.status == "D"}
+    deleted |= staging.untracked(ledger, found, commit, {change.path for change in touched}, deleted) - withheld
+    files = [change.path for change in touched if change.path not in deleted]
+    files += [path for path in [*found.untracked, *staging.forced(ledger, found)] if path not in withheld]
     _check(ledger, found, files)
-    deleted = [change.path for change in touched if change.status == "D"]
-    ledger.each("git update-index -z --force-remove --stdin", deleted)
+    ledger.each("git update-index -z --force-remove --stdin", sorted(deleted))
     _refuse(
         ledger.each(_ADD, files).splitlines(),
         "git takes these paths for .git, or for a link in place of one of its own files: {}. Rename or delete them.",
@@ -118,7 +120,7 @@ def _check(ledger: Ledger, found: Survey, files: list[bytes]) -> None:
     )
     _refuse(
         sorted({*found.oversized} & {*files}),
-        f"Files over {MAX_FILE_BYTES // 10**6} MB cannot be committed: {{}}. Delete them, or list them in .gitignore.",
+        f"Files over {MAX_FILE_BYTES // 10**6} MB cannot be committed: {{}}. Delete them, or {_IGNORE}.",
     )
 
 
@@ -170,7 +172,7 @@ def _pack(ledger: Ledger, built: str, tree: str, staged: list[bytes]) -> bytes:
         shown = names.listed(map(names.to_text, largest.splitlines()))
         raise TreeRefused(
             f"Your changes come to more than {MAX_PACK_BYTES // 10**6} MB. The largest files are {shown}. "
-            "Delete what is generated, or list it in .gitignore."
+            f"Delete the generated files, or {_IGNORE}."
         ) from failure
 
 

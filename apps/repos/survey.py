@@ -39,7 +39,12 @@ def survey(ledger: Ledger) -> Survey:
     # git would wait for ever on a pipe of this name, and it reads no such file that is huge.
     ledger.each("xargs -0 rm -f --", named(b".gitignore", b".gitattributes"))
     untracked = ledger.fields(_UNTRACKED, leftovers.patterns(named(*leftovers.MARKERS), tracked))
-    folders = [b"./" + posixpath.dirname(path) for path in named(b".git")]
-    ignored = set(ledger.picked(_IGNORED, folders))
-    dot_gits = [folder[2:] + b"/.git" for folder in folders if folder not in ignored]
+    folders = [posixpath.dirname(path) for path in named(b".git")]
+    ignored = ignored_among(ledger, folders)
+    dot_gits = [folder + b"/.git" for folder in folders if folder not in ignored]
     return Survey(tracked, untracked, dot_gits, sorted({*found} - {*named(b".git", *leftovers.MARKERS)}))
+
+
+def ignored_among(ledger: Ledger, paths: list[bytes]) -> set[bytes]:
+    """Tracked or not. Leftovers count once the checkout has been surveyed."""
+    return {path[2:] for path in ledger.picked(_IGNORED, [b"./" + path for path in paths])}

@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import islice
 
@@ -55,8 +55,8 @@ def replace(
 def spans_after(earlier: list[Span], lines: list[int], old_text: str, new_text: str) -> list[Span]:
     """The changed lines once `replace` has matched at `lines`: those of earlier edits, moved, and its own."""
     old, new = (_plain(_encoded(text)) for text in (old_text, new_text))
-    before = _shared_start(old, new)
-    after = _shared_start(old[before:][::-1], new[before:][::-1])
+    before = shared_start(old, new)
+    after = shared_start(old[before:][::-1], new[before:][::-1])
     lead, growth = new.count(b"\n", 0, before), new.count(b"\n") - old.count(b"\n")
     length = new[before : len(new) - after].removesuffix(b"\n").count(b"\n")
     starts = [line + lead for line in lines]
@@ -98,8 +98,8 @@ def _line_numbers(plain: bytes, starts: list[int]) -> Iterator[int]:
 
 def _splice(data: bytes, plain: bytes, starts: list[int], old: bytes, new: bytes) -> bytes:
     """What old and new share at either end is left alone, so context lines keep their own endings."""
-    before = _shared_start(old, new)
-    after = _shared_start(old[before:][::-1], new[before:][::-1])
+    before = shared_start(old, new)
+    after = shared_start(old[before:][::-1], new[before:][::-1])
     middle = new[before : len(new) - after]
     crlfs = [found.start() - count for count, found in enumerate(re.finditer(b"\r\n", data))]
     pieces, done, line_end, last_line_end = [], 0, -1, plain.rfind(b"\n")
@@ -116,7 +116,7 @@ def _splice(data: bytes, plain: bytes, starts: list[int], old: bytes, new: bytes
     return b"".join([*pieces, data[done:]])
 
 
-def _shared_start(one: bytes, other: bytes) -> int:
+def shared_start(one: Sequence[object], other: Sequence[object]) -> int:
     pairs = enumerate(zip(one, other, strict=False))
     return next((index for index, (left, right) in pairs if left != right), min(len(one), len(other)))
 

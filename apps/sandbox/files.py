@@ -1,15 +1,16 @@
 """Reading and changing files. Paths resolve and bytes move inside the sandbox; the scripts need only POSIX tools."""
 
 import shlex
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
-from apps.core.text import one_line, storable
-from apps.sandbox import edits
+from apps.core import encodings
+from apps.core.text import decoded, one_line, storable
+from apps.sandbox import edits, saved_form, unseen
 from apps.sandbox.interface import OUTPUT_LIMIT, WORKSPACE, RawResult, Sandbox
 from apps.sandbox.kinds import Edit
 from apps.sandbox.masking import HIDDEN, Mask
-from apps.sandbox.output import as_text
 from apps.sandbox.runner import LOG_LIMIT
 from apps.timeline.pictures import Picture, picture_of
 
@@ -18,7 +19,6 @@ WRITE_LIMIT = 2 * edits.SIZE_LIMIT
 EDITED_LIMIT = 4 * edits.SIZE_LIMIT
 """Of all the files in one call."""
 PATH_LIMIT = 1024
-LINE_LIMIT = 2000
 PAGE_LINES, PAGE_LIMIT = 2000, 100 * 1024
 TEXT_LIMIT = OUTPUT_LIMIT - 300
 CONTEXT_LINES, SPAN_LINES = 2, 30
@@ -36,6 +36,7 @@ _ONLY_A_MASK = (
     f"{HIDDEN} only stands for a value that you cannot see, and would replace it. "
     "Use edit_file on the passages beside it."
 )
+_TO_REPLACE_IT = "To replace it all the same, delete it in the terminal first. To copy it, use cp."
 EXISTS = f'[ -e "$path" ] || exit {MISSING}\n'
 REGULAR = f'[ -d "$path" ] && exit {FOLDER}; [ -f "$path" ] || [ ! -e "$path" ] || exit {SPECIAL}\n'
 WRITABLE = f'[ -w "$path" ] || [ ! -e "$path" ] || exit {PROTECTED}\n'
@@ -78,9 +79,18 @@ class FileProblem(Exception):
 @dataclass
 class _Edited:
     path: str
-    data: bytes
+    original: bytes
     mask: Mask
     spans: list[edits.Span] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.is_unicode = encodings.is_unicode(self.original)
+        self.data = encodings.as_utf8(self.original)
+        """What edits work on: UTF-8 with no BOM, or the bytes themselves where their encoding is unknown."""
+
+    @property
+    def saved(self) -> bytes:
+        return encodings.encoded_like(self.original, self.data.decode()) if self.is_unicode else self.data
 
 
 def read(box: Sandbox, path: str, start_line: int = 1, line_count: int = PAGE_LINES) -> str | Picture:
@@ -88,7 +98,7 @@ def read(box: Sandbox, path: str, start_line: int = 1, line_count: int = PAGE_LI
     if start_line < 1 or line_count < 1:
         raise FileProblem("start_line and line_count must be 1 or more.")
     got = _fetch(box, path, locate(box, path), READ_LIMIT)
-    if _is_binary(got.stdout) and (picture := picture_of(got.stdout)):
+    if encodings.is_binary(got.stdout) and (picture := picture_of(got.stdout)):
         return picture
     _refuse_binary(path, got.stdout)
     if not (text := _as_shown(got.stdout, got.mask)):
@@ -99,23 +109,46 @@ def read(box: Sandbox, path: str, start_line: int = 1, line_count: int = PAGE_LI
         raise FileProblem(f"{name(path)} ends at line {total:,}, so start_line cannot be {start_line}.")
     wanted = min(line_count, PAGE_LIMIT)
     lines = text.split("\n", start_line - 1 + wanted)[start_line - 1 :][:wanted]
-    numbered = [f"{number}\t{cut(line, LINE_LIMIT)}" for number, line in enumerate(lines, start_line)]
+    numbered = [f"{number}\t{cut(line, unseen.LINE_LIMIT)}" for number, line in enumerate(lines, start_line)]
     shown = fitting(numbered, PAGE_LIMIT - 300)
     if (last := start_line + len(shown) - 1) < total:
         shown.append(f"[Lines {start_line} to {last} of {total}. For more, read again with start_line={last + 1}.]")
     return "\n".join(shown)
 
 
-def write(box: Sandbox, path: str, content: str) -> str:
+def write(box: Sandbox, path: str, content: str, visits: Sequence[unseen.Visit] = ()) -> str:
+    """Creates or replaces a file. `visits` say what the model has been shown, so that nothing else is lost."""
     data = content.encode(errors="replace")
     if len(data) > WRITE_LIMIT:
         raise FileProblem(f"The content is too large: the limit is {WRITE_LIMIT >> 20} MiB. Generate it with a script.")
     if path.endswith("/"):
         raise FileProblem(f"{name(path)} names a folder. Name a file; its folders are made for you.")
-    if HIDDEN in content and box.exchange("", limit=0).mask:
-        raise FileProblem(f"{name(path)} was not changed: {_ONLY_A_MASK}")
-    done = call(box, path, locate(box, path, writing=True), REGULAR + WRITABLE + WRITE, data)
-    return f"{'Created' if done.stdout.startswith(b'Created') else 'Replaced'} {name(path)} ({len(data):,} bytes)."
+    place, unchanged = locate(box, path, writing=True), f"{name(path)} was not changed:"
+    script = f'{REGULAR}{WRITABLE}[ ! -e "$path" ] || head -c {READ_LIMIT} "$path"'
+    old = call(box, path, place, script, limit=READ_LIMIT)
+    if HIDDEN in content and old.mask:
+        raise FileProblem(f"{unchanged} {_ONLY_A_MASK}")
+    is_text = old.stdout and not encodings.is_binary(old.stdout)
+    lost = is_text and unseen.loss(old.stdout, content, _visits_to(box, path, place, visits), old.mask)
+    if problem := lost or unseen.stand_in(old.stdout, content, visits):
+        raise FileProblem(f"{unchanged} {problem}", with_terminal=_TO_REPLACE_IT if lost else "Or use cp or sed.")
+    saved = saved_form.saved_like(old.stdout, data)
+    done = call(box, path, place, REGULAR + WRITABLE + WRITE, saved)
+    said = f"{'Created' if done.stdout.startswith(b'Created') else 'Replaced'} {name(path)} ({len(saved):,} bytes)."
+    kept = "It keeps its line endings, encoding and BOM, which only a command changes."
+    return said if saved == data else f"{said} {kept}"
+
+
+def _visits_to(box: Sandbox, path: str, place: str, visits: Sequence[unseen.Visit]) -> list[unseen.Visit]:
+    """Those that were to this file, by whichever of its names."""
+    if not any(visit.tool == "read" for visit in visits):
+        return []
+    named = list(dict.fromkeys(visit.path for visit in visits))
+    script = """while IFS= read -r -d '' other; do [ "$other" -ef "$path" ] && printf y || printf n; done"""
+    listed = "".join(f"{_in_sandbox(box, one)}\0" for one in named).encode()
+    answers = call(box, path, place, script, listed, limit=len(named)).stdout.decode()
+    same = {one for one, answer in zip(named, answers, strict=True) if answer == "y"}
+    return [visit for visit in visits if visit.path in same]
 
 
 def edit(box: Sandbox, *wanted: Edit) -> str:
@@ -134,9 +167,10 @@ def edit(box: Sandbox, *wanted: Edit) -> str:
             break
     if problems:
         raise FileProblem("\n\n".join(["No file was changed. Mend these, and send all the edits again.", *problems]))
-    sizes = " ".join(str(len(file.data)) for file in files.values())
+    contents = [file.saved for file in files.values()]
+    sizes = " ".join(str(len(content)) for content in contents)
     script = f"paths=({shlex.join(files)}) sizes=({sizes})\n{REWRITE}"
-    call(box, ", ".join(file.path for file in files.values()), "", script, b"".join(f.data for f in files.values()))
+    call(box, ", ".join(file.path for file in files.values()), "", script, b"".join(contents))
     return "\n\n".join(_changes(file, TEXT_LIMIT // len(files)) for file in files.values())
 
 
@@ -155,7 +189,20 @@ def _edit_in_memory(box: Sandbox, edit: Edit, files: dict[str, _Edited]) -> None
         raise FileProblem(f"{unchanged} {problem}") from problem
     if HIDDEN in edit.new_text and file.mask:
         raise FileProblem(f"{unchanged} {_ONLY_A_MASK}")
+    if problem := unseen.stand_in(file.data, edit.new_text, ()):
+        raise FileProblem(f"{unchanged} {problem}")
+    if not file.is_unicode and _would_mix(file.data, edit):
+        raise FileProblem(
+            f"{unchanged} it is not valid UTF-8, and this edit would mix two encodings in it. Keep to ASCII, with "
+            "the language's escapes for other characters.",
+            with_terminal="Or change it with a script that reads and writes the file's own encoding.",
+        )
     file.data, file.spans = data, edits.spans_after(file.spans, lines, edit.old_text, edit.new_text)
+
+
+def _would_mix(data: bytes, edit: Edit) -> bool:
+    """For a file in an unknown encoding, in which only ASCII is sure to mean the same."""
+    return encodings.encoding_of(data) != "utf-8" or not "".join(set(edit.new_text) - set(edit.old_text)).isascii()
 
 
 def _changes(file: _Edited, limit: int) -> str:
@@ -182,10 +229,7 @@ def locate(box: Sandbox, path: str, *, writing: bool = False) -> str:
     """The real path in the sandbox, if the file tools may go there."""
     if not path.strip() or "\0" in path or storable(path) != path or len(path) > PATH_LIMIT:
         raise FileProblem(f"That is not a path. Give one relative to {WORKSPACE}, such as src/app.py.")
-    given = PurePosixPath(path)
-    if given.is_relative_to(WORKSPACE) and not given.is_relative_to(box.workspace):
-        given = given.relative_to(WORKSPACE)
-    place = PurePosixPath(box.resolve(str(given)))
+    place = PurePosixPath(box.resolve(_in_sandbox(box, path)))
     if not place.is_absolute():
         raise FileProblem(f"{name(path)} is a link that leads nowhere.")
     if place.is_relative_to(box.workspace):
@@ -195,6 +239,14 @@ def locate(box: Sandbox, path: str, *, writing: bool = False) -> str:
     if writing and not place.is_relative_to("/tmp"):
         raise FileProblem(f"{name(path)} leads outside {WORKSPACE} and /tmp, the only places that you can write to.")
     return str(place)
+
+
+def _in_sandbox(box: Sandbox, path: str) -> str:
+    """Uncontained, the checkout is not at /workspace, though a model may call it that."""
+    given = PurePosixPath(path)
+    if given.is_relative_to(WORKSPACE) and not given.is_relative_to(box.workspace):
+        given = given.relative_to(WORKSPACE)
+    return str(given)
 
 
 def _fetch(box: Sandbox, path: str, place: str, limit: int, check: str = "") -> RawResult:
@@ -207,17 +259,15 @@ def _fetch(box: Sandbox, path: str, place: str, limit: int, check: str = "") -> 
     return got
 
 
-def _is_binary(data: bytes) -> bool:
-    return b"\0" in data[:8000]
-
-
 def _refuse_binary(path: str, data: bytes) -> None:
-    if _is_binary(data):
-        raise FileProblem(f"{name(path)} is binary, or UTF-16 text.", with_terminal="Use od or iconv in the terminal.")
+    if encodings.is_binary(data):
+        raise FileProblem(
+            f"{name(path)} is binary, or UTF-16 with no BOM.", with_terminal="Use od or iconv in the terminal."
+        )
 
 
 def _as_shown(data: bytes, mask: Mask) -> str:
-    return as_text(mask.whole(data)).removeprefix("\ufeff")
+    return storable(mask.text(decoded(data)))
 
 
 def call(box: Sandbox, path: str, place: str, script: str, stdin: bytes = b"", limit: int = 100) -> RawResult:
@@ -238,7 +288,7 @@ def name(path: str) -> str:
 
 def cut(line: str, limit: int) -> str:
     line = line.removesuffix("\r")
-    return line if len(line) <= limit else f"{line[:limit]}[… the rest of this line is left out]"
+    return line if len(line) <= limit else line[:limit] + unseen.CUT
 
 
 def fitting(lines: list[str], limit: int = TEXT_LIMIT) -> list[str]:

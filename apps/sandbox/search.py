@@ -16,6 +16,7 @@ MATCH_LIMIT = 200
 LINES_WITH_CONTEXT = 600
 NAME_LIMIT = 500
 MOST_GLOBS = 64
+QUERY_LIMIT = 2000
 CUT = 1000
 LIKE_A_PATTERN = re.compile(r"\w\|\w|\.[*+]|\\[\w(.\[]|^\^")
 
@@ -51,8 +52,8 @@ def lines(
 ) -> str:
     """The matching lines, as grep shows them."""
     query = query.strip("\r\n")
-    if not query or "\n" in query or "\0" in query or len(query) > files.LINE_LIMIT:
-        raise FileProblem(f"The query must be one line of text, of 1 to {files.LINE_LIMIT:,} characters.")
+    if not query or "\n" in query or "\0" in query or len(query) > QUERY_LIMIT:
+        raise FileProblem(f"The query must be one line of text, of 1 to {QUERY_LIMIT:,} characters.")
     scope, most = _Scope(box, path, glob), LINES_WITH_CONTEXT if context else MATCH_LIMIT
     any_case = case == "insensitive" or (case == "smart" and query == query.lower())
     options = ("-P" if regex else "-F") + " -i" * any_case + f" -C {context}" * bool(context)

@@ -1,6 +1,6 @@
 import pytest
 
-from apps.repos import snapshots
+from apps.repos import checkouts, snapshots
 from apps.repos.checkouts import TreeRefused
 from tests.support.repos import bare, commit, git, working_copy
 
@@ -74,9 +74,44 @@ def test_ignored_files_stay_out_unless_tracked_or_asked_for(desk_on, tmp_path):
     desk = desk_on(bare(tmp_path / "r.git", {".gitignore": rules, "kept.log": "", "node_modules/ours.js": ""}))
     desk.run(
         "mkdir -p fixtures/node_modules; git init -q scratch/clone; truncate -s 60M big.log;"
-        "echo 1 | tee kept.log new.log node_modules/{ours,theirs}.js fixtures/node_modules/a.js; git add -f new.log"
+        "echo 1 | tee kept.log new.log node_modules/{ours,theirs}.js fixtures/node_modules/a.js"
     )
     assert sorted(desk.changes()) == ["fixtures/node_modules/a.js", "kept.log", "node_modules/ours.js"]
+
+
+@pytest.mark.parametrize(
+    ("command", "changes"),
+    [
+        ("echo 1 | tee é.log gone.log; git add -f *.log; rm gone.log; echo 2 >> é.log", {"é.log": "added"}),
+        ("mkdir .cache; echo 1 > .cache/a; git add -f .cache; git commit -qm A", {".cache/a": "added"}),
+        ("mkdir env; echo 1 > env/pyvenv.cfg; git add -A", {}),
+        ("git rm -q --cached old.log a; echo 2 >> old.log", {"old.log": "deleted", "a": "deleted"}),
+        ("git rm -q --cached a; git commit -qm A", {"a": "deleted"}),
+        ("git rm -q a; echo anew > a", {"a": "modified"}),
+        ("git rm -qr --cached .", {"old.log": "deleted"}),
+        ("git reset -q HEAD~", {}),
+        ("rm -rf .git; git init -q; git add -A", {}),
+        ("rm .git/index; mkfifo .git/index", {}),
+    ],
+)
+def test_adding_by_force_and_untracking_are_honoured_and_nothing_else_of_the_index(desk_on, tmp_path, command, changes):
+    repo = working_copy(tmp_path / "r", {"old.log": "old", "a": "a", "b": "b", "c": "c"})
+    commit(repo, {".gitignore": "*.log\n"})
+    (desk := desk_on(repo)).run(command)
+    assert desk.changes() == changes
+
+
+def test_both_outlast_a_rebuild(desk_on, tmp_path):
+    repo = working_copy(tmp_path / "r", {"old.log": "old", "a": "a"})
+    commit(repo, {".gitignore": "*.log\n"})
+    (desk := desk_on(repo)).run("echo new > new.log; git add -f new.log; git rm -q --cached old.log")
+    checkouts.rebuild(desk.id, desk.base, desk.snapshot())
+    desk.run("echo again > old.log")
+    assert desk.changes() == {"new.log": "added", "old.log": "deleted"}
+
+
+def test_git_in_a_checkout_prints_names_as_they_are(either_mode, desk):
+    assert desk.run("touch café.py; git status -s") == "?? café.py"
 
 
 @pytest.mark.parametrize(
