@@ -14,8 +14,8 @@ def with_reasons(task: Task) -> ActionQuerySet:
 
 
 def unanswered(task: Task) -> Action | None:
-    """The denial that the task is blocked by, if it has a reason and the task an agent."""
-    is_at_a_card = task.blocked_in in (Task.Status.READY_TO_PUBLISH, Task.Status.READY_TO_MERGE)
+    """The denial that holds the task, if it has a reason and the task an agent."""
+    is_at_a_card = (task.blocked_in or task.status) in (Task.Status.READY_TO_PUBLISH, Task.Status.READY_TO_MERGE)
     if not (is_at_a_card and task.run and task.change.latest_round):
         return None
     return with_reasons(task).filter(attempt=task.attempt, payload__round=task.change.latest_round.pk).last()

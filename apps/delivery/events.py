@@ -1,5 +1,6 @@
 """Events on a task's way from typed to merged."""
 
+from apps.agents import stops
 from apps.timeline.vocabulary import Payload
 
 
@@ -41,7 +42,11 @@ class TaskBlocked(Payload):
     reason: str
 
     def sentence(self, actor: str) -> str:
-        return f"The task is blocked ({self.origin}). {self.reason}"
+        return f"The task is {'paused' if self.is_wanted else f'blocked ({self.origin})'}. {self.reason}"
+
+    @property
+    def is_wanted(self) -> bool:
+        return stops.is_by_a_person(self.origin, self.reason)
 
 
 class TaskRetried(Payload):

@@ -16,7 +16,7 @@ from apps.agents.sentences import or_sentences
 from apps.agents.tools import Bench, Output, Tool, ToolError
 from apps.core.leases import Lease
 from apps.core.text import head_and_tail
-from apps.delivery import briefing, interdiff
+from apps.delivery import briefing, denials, interdiff
 from apps.delivery.looks.tool import LookAtPage
 from apps.delivery.models import DeliverySettings, Verdict
 from apps.environments import sandboxes
@@ -116,6 +116,7 @@ class Qa(Role):
             earlier=earlier,
             focus=self.focus,
             messages=[event.data["text"] for event in said],
+            denials=denials.with_reasons(self.task),
             reviews=self.round.change.reviews.all(),
             replies=self._replies_since(earlier),
             commit_messages=head_and_tail("\n\n".join(self._commit_messages(mirror)), room // 4),

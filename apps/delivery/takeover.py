@@ -8,7 +8,7 @@ from django.urls import reverse
 
 from apps.accounts import access
 from apps.accounts.models import Role, User
-from apps.agents import control
+from apps.agents import control, stops
 from apps.core.failures import Failure, PolicyFailure
 from apps.core.leases import Lease
 from apps.core.refusals import Conflict
@@ -30,7 +30,7 @@ def take_over(user: User, task: Task) -> None:
             raise Conflict(f"This work is already in a person's hands, on {task.change.branch}.")
         transitions.interrupt(task, "the task was taken over")
         task.taken_over_by, task.handed_commit, task.handed_out = user, "", False
-        transitions.block(task, PolicyFailure(f"{user.display_name} took the task over."))
+        transitions.block(task, PolicyFailure(user.display_name + stops.TOOK_OVER))
 
 
 def store_work(task: Task, lease: Lease) -> None:

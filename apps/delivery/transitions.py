@@ -74,6 +74,7 @@ def send_back(task: Task, objection: str, feedback: str, keep: Keep = Keep.LATES
         # A person took it over before any agent had begun.
         task.agent = Agent.named(task.project_id, task.role, task.role)
         task.run = control.start(task.session, task.agent, task.role, task.pk, task_id=task.pk)
+    denials.tell_agent(task)
     record(task.session_id, SentBack(agent=task.run.agent.name, objection=objection))
     move(task, Status.IN_PROGRESS)
     control.resume(task.run, feedback, keep)

@@ -12,7 +12,7 @@ from django.views.decorators.http import require_GET, require_POST
 from apps.accounts.models import User
 from apps.actions.models import Action
 from apps.actions.templatetags.cards import render_card
-from apps.delivery import kinds, reviews, takeover, tasks, waiting
+from apps.delivery import denials, kinds, reviews, takeover, tasks, waiting
 from apps.delivery.batches import control
 from apps.delivery.models import Finding, Round, Task
 from apps.delivery.pages import checks
@@ -54,6 +54,7 @@ def _frame(request: HttpRequest, visit: Visit, tab: str) -> dict[str, Any]:
         "asked_in_thread": [action for action in pending if action.kind not in APPROVING],
         "waiting_for": waiting.reasons([task]).get(task.pk),
         "origin": ORIGINS.get(task.failure_origin),
+        "denied": denials.unanswered(task),
         "fetch_command": takeover.fetch_command(task, request),
         "spent": ledger.spent(task_id=task.pk),
     }
