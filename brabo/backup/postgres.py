@@ -52,6 +52,7 @@ def _await(home: Home, server: Child) -> None:
 
     connections.reach(home, answers_or_has_ended, embedded=True)
     if server.process.poll() is not None:
+        server.ask_to_stop()
         server.finish()
         said = one_line(" ".join(list(server.last_lines)[-4:]), 600)
         raise InfraFailure(
