@@ -75,4 +75,6 @@ def explain(cause: str, *, writing: bool, with_token: bool = False) -> str:
     known = (_WITH_A_TOKEN if with_token else {}) | _ANY | (_WRITING if writing else {})
     if plain := next((text for symptom, text in known.items() if re.search(symptom, cause, re.IGNORECASE)), ""):
         return plain
+    if rejected := re.search(r"\[remote rejected\] \S+ -> \S+ \((.+?)\)", cause):
+        return f"The repository refuses the push: {rejected[1]}. Put that right there, then retry."
     return f"The repository is not found there. {MOVED}" if is_missing(cause) else ""

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from apps.repos import authorship, names
+from apps.repos import authorship, git_errors, names
 from apps.repos.local import LocalRepository, files_in_the_way
 from apps.repos.mirror import EMPTY_TREE, Mirror
 from apps.repos.process import GitFailure, cause
@@ -115,7 +115,7 @@ def _fast_forward(copy: LocalRepository, branch: str, tip: str | None, commit: s
         return WorkingCopyBusy(
             f"{copy.path} has conflicts in {names.listed(files)}. Resolve them, then `git add` them."
         )
-    return GitFailure(f"update {branch} in {copy.path}", cause(merged))
+    return GitFailure(f"update {branch} in {copy.path}", cause(merged), git_errors.explain(cause(merged), writing=True))
 
 
 def _send(mirror: Mirror, ref: str, commit: str, *, only_from: str | None = None) -> GitFailure | None:
