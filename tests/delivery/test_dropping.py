@@ -34,6 +34,23 @@ def test_the_targets_commits_that_a_person_brought_in_stay(part, run, owner, sto
     assert files(store) == set(left)
 
 
+def test_dropped_work_does_not_come_back_in_a_rebased_copy(part, run, owner, store, tmp_path):
+    commit(store, {"list": "1\n2\n"})
+    a = part("A", dev=[together(write("A", "a\n"), write("list", "A\n2\n"), DONE)])
+    batch, b = run(a), part("B", dev=[writes("list", "1\nB\n")])
+    control.add(owner, batch, [b.pk])
+    b.do(takeover.take_over)
+    commit(store, {"M": "newer"})
+    git(tmp_path, "clone", "-q", "-b", batch.branch, store, clone := tmp_path / "mine")
+    commit(clone, {"list": "A\nB\n"})
+    git(clone, "rebase", "origin/main")
+    git(clone, "push", "-q", "origin", f"HEAD:refs/heads/{b.task.change.branch}")
+    control.drop(owner, batch, a.pk)
+    drain()
+    b.do(takeover.hand_back)
+    assert b.task.status == "in_batch" and files(store, batch.branch) == {"M", "list"}
+
+
 def test_a_reviews_fix_goes_with_the_lines_that_it_fixed_and_stays_elsewhere(part, run, owner, store):
     commit(store, {"list": "1\n2\n3\n4\n"})
     a = part("A", dev=[together(write("A", "a\n"), write("list", "1\nA\n3\n4\n"), DONE)])

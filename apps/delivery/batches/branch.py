@@ -47,9 +47,18 @@ def copied_into(task: Task, mirror: Mirror, pushed: str) -> list[str]:
         return []
     found: list[str] = []
     joined, tree = pushed, mirror.tree(pushed)
-    known = [pushed, *filter(None, [mirror.tip(batch.target)])]
-    for commit in mirror.git("rev-list", "--topo-order", "--reverse", tip, "--not", *known).text.split():
-        if merges.trial(mirror, joined, commit) == merges.Trial(tree, []):
+    target = list(filter(None, [mirror.tip(batch.target)]))
+    theirs = set(_authored(mirror, pushed, [tip, *target]).values())
+    for commit, authored in _authored(mirror, tip, [pushed, *target]).items():
+        # A copy is known by its authorship even if the task went on to change its lines, and by its lines if squashed.
+        is_copy = authored in theirs and task.change.base and mirror.is_ancestor(commit, task.change.base)
+        if is_copy or merges.trial(mirror, joined, commit) == merges.Trial(tree, []):
             found = [*(one for one in found if not mirror.is_ancestor(one, commit)), commit]
             joined = merges.stand_in(mirror, tree, pushed, *found)
     return found
+
+
+def _authored(mirror: Mirror, head: str, known: list[str]) -> dict[str, bytes]:
+    """What a rebase keeps of each commit that leads to `head` and to none of `known`, oldest first."""
+    rows = mirror.git("log", "--topo-order", "--reverse", "-z", "--format=%H%an %at %B", head, "--not", *known).fields
+    return {row[:40].decode(): row[40:] for row in rows}
