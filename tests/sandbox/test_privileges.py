@@ -81,7 +81,9 @@ def test_a_sandbox_dies_with_bubblewrap(box):
     sleeper.wait(10)
 
 
-def test_calls_that_builds_never_need_fail(box):
+@pytest.mark.parametrize("changes_user", [False, pytest.param(True, marks=as_root)])
+def test_calls_that_builds_never_need_fail(box, monkeypatch, changes_user):
+    monkeypatch.setattr(command_user, "is_needed", lambda: changes_user)
     script = """
 import ctypes, errno, socket
 libc = ctypes.CDLL(None, use_errno=True)
