@@ -44,7 +44,7 @@ def sign_of(task: Task, round: Round, mirror: Mirror, host: Host | None, checks:
     if mirror.source.local and _is_working_copy(mirror):
         return ""
     for commit in dict.fromkeys([round.commit, round.base, mirror.tip(task.change.target) or round.base]):
-        if path := next(filter(sensitive._CI.search, mirror.paths(commit)), None):
+        if path := next(filter(sensitive.is_ci, mirror.paths(commit)), None):
             return f"it has {path}"
     if checks is None:
         return "the host would not list its checks, so it may have some"

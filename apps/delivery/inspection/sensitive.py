@@ -25,6 +25,10 @@ _INSTRUCTIONS = re.compile(r"(?:^|/)(?:agents|claude)\.md$|^\.github/copilot-ins
 _MARKER = re.compile(r"(?:<{7}|>{7}) [0-9a-f]{40}\b")
 
 
+def is_ci(path: str) -> bool:
+    return bool(_CI.search(path))
+
+
 def workflows(files: list[FileDiff]) -> list[str]:
     return _touched(files, _CI)
 
