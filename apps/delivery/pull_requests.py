@@ -54,8 +54,10 @@ def publish(task: Task, lease: Lease) -> None:
     assert round
     if readdressing.opened_new_round(task, round, lease):
         return
+    if not task.change.published:
+        branching.give_way(task, Mirror.of(task.project_id), lease)
     action = _approved(task, lease, _publishing(task, round))
-    if not action.started_at and _target_was_rewritten(task, action, lease):
+    if not action.started_at and _is_outdated(task, action, lease):
         return
     # After a crash the intent is already stored. Each effect below looks at the world first, so it is safe to repeat.
     lifecycle.begin(lease, action)
@@ -84,13 +86,18 @@ def _push_and_open(task: Task, round: Round, lease: Lease) -> PullRequest | None
     return describing.ensure_pull(host, task, round) if host else None
 
 
-def _target_was_rewritten(task: Task, action: Action, lease: Lease) -> bool:
-    """Checked here for work that has not left yet, or only for a batch. For the rest, the merge queue checks."""
+def _is_outdated(task: Task, action: Action, lease: Lease) -> bool:
+    """Whether the branch had to be renamed, or the target was rewritten.
+
+    Checked here for work that has not left yet, or only for a batch. For the rest, the merge queue checks.
+    """
     change, mirror = task.change, Mirror.of(task.project_id)
     was_batched = task.batch_id or Action.objects.filter(session=task.session_id, kind=kinds.BatchPush.kind).exists()
     if change.number or (change.published and not was_batched):
         return False
     mirror.fetch()
+    if branching.give_way(task, mirror, lease):
+        return True
     branch.prepare(task, mirror)
     tip = branching.head_of(mirror, change.target)
     if rewritten := not mirror.is_ancestor(change.base, tip):

@@ -156,6 +156,10 @@ class _Site:
             if not os.path.lexists(self.folder.workspace / ".git"):
                 with open_ledger(self.folder, self.mirror, self.workspace_id, self.lease) as ledger:
                     building.write_git(ledger, row.branch, row.commit, files)
+            if not self.folder.borrows_from(self.mirror):
+                with open_ledger(self.folder, self.mirror, self.workspace_id, self.lease) as ledger:
+                    ledger.lend_objects()
+                self.folder.mark(str(row.build), self.mirror)
             return
         if here:
             # What an agent left behind can defeat a build in place, such as a folder that may not be written to.
@@ -177,4 +181,4 @@ class _Site:
             Checkout.objects.filter(pk=row.pk, build=row.build).update(tree=row.snapshot or row.tree)
             if on_loss:
                 on_loss()
-        self.folder.mark(str(row.build))
+        self.folder.mark(str(row.build), self.mirror)

@@ -35,6 +35,11 @@ mkdir -p "$GIT_DIR/info"
 printf '%s\n' "$objects" > "$GIT_DIR/objects/info/alternates"
 if [ -f "$LEDGER/built" ]; then cp -p "$LEDGER/built" "$GIT_DIR/index"; fi
 """
+_LEND = """
+if [ -d .git/objects/info ]; then
+  rm -f .git/objects/info/alternates && printf '%s\n' "$objects" > .git/objects/info/alternates || true
+fi
+"""
 
 
 class ScriptFailure(InfraFailure):
@@ -73,7 +78,13 @@ class Folder:
         parts = (self.path / "build", self.workspace, self.ledger / "built")
         return parts[0].read_text() if all(part.exists() for part in parts) else None
 
-    def mark(self, build: str) -> None:
+    def borrows_from(self, mirror: Mirror) -> bool:
+        """Whether the agent's git looks for objects where the mirror is now. A renamed data folder changes that."""
+        noted = self.path / "objects-from"
+        return noted.exists() and noted.read_bytes() == bytes(mirror.objects)
+
+    def mark(self, build: str, mirror: Mirror) -> None:
+        (self.path / "objects-from").write_bytes(bytes(mirror.objects))
         (self.path / "build").write_text(build)
 
     @contextmanager
@@ -103,6 +114,10 @@ class Ledger:
         if result.exit_code != 0:
             raise ScriptFailure(one_line(result.stderr, 600) or f"It ended with status {result.exit_code}.")
         return result.stdout
+
+    def lend_objects(self) -> None:
+        """Points the agent's git at the mirror, and keeps its commits and its index."""
+        self.run(_LEND)
 
     def each(self, script: str, items: Iterable[bytes]) -> bytes:
         """For a script that reads items as `-z` has them. Most such lists are empty, and then it is not run."""
