@@ -41,7 +41,7 @@ def is_blank(text: str) -> bool:
 
 def typed(text: str, field: str, *, limit: int, required: bool = False) -> str:
     """What a person typed, tidied, or a refusal that names the field. `limit` is in bytes."""
-    text = text.replace("\r\n", "\n").strip()
+    text = text.replace("\r\n", "\n").strip().lstrip("\ufeff").strip()
     label = field.replace("_", " ")
     if required and is_blank(text) and not _UNSTORABLE.search(text):
         raise Refusal(f"The {label} is blank. Type a few words.", field)

@@ -15,7 +15,7 @@ from apps.agents.roles import Role
 from apps.agents.sentences import or_sentences
 from apps.agents.tools import Bench, Output, Tool, ToolError
 from apps.core.leases import Lease
-from apps.core.text import head_and_tail
+from apps.core.text import decoded, head_and_tail
 from apps.delivery import briefing, denials, interdiff
 from apps.delivery.looks.tool import LookAtPage
 from apps.delivery.models import DeliverySettings, Verdict
@@ -76,7 +76,7 @@ class EmitQaVerdict(Tool):
         for test in {one.test for one in self.coverage if one.test and one.criterion in numbers}:
             path, *names = test.split("::")
             content = mirror.read(role.round.commit, path)
-            if content is None or any(name.partition("[")[0].encode() not in content for name in names):
+            if content is None or any(name.partition("[")[0] not in decoded(content) for name in names):
                 raise ToolError(f"Not recorded. The commit has no test {test!r}. Name each as `path::name`.")
 
 

@@ -189,8 +189,8 @@ def _edit_in_memory(box: Sandbox, edit: Edit, files: dict[str, _Edited]) -> None
         raise FileProblem(f"{unchanged} {problem}") from problem
     if HIDDEN in edit.new_text and file.mask:
         raise FileProblem(f"{unchanged} {_ONLY_A_MASK}")
-    if problem := unseen.stand_in(file.data, edit.new_text, ()):
-        raise FileProblem(f"{unchanged} {problem}")
+    if copied := unseen.stand_in(file.data, edit.new_text, ()):
+        raise FileProblem(f"{unchanged} {copied}")
     if not file.is_unicode and _would_mix(file.data, edit):
         raise FileProblem(
             f"{unchanged} it is not valid UTF-8, and this edit would mix two encodings in it. Keep to ASCII, with "

@@ -17,7 +17,7 @@ def saved_like(data: bytes, content: bytes) -> bytes:
 
 def _with_endings_of(old: str, new: str) -> str:
     """Where endings are mixed, a line that stays keeps its own, and any other takes that of the line in its place."""
-    endings = re.findall(r"\r?\n", old) or re.findall(r"\r", old)
+    endings: list[str] = re.findall(r"\r?\n", old) or re.findall(r"\r", old)
     if not endings:
         return new
     *lines, last = re.split(r"\r?\n", new)

@@ -48,7 +48,7 @@ def configure(user: User, project: Project, **changes: Any) -> CheckSettings:
 
 
 def _lines(texts: Iterable[str], field: str, most: int, limit: int = LINE_LIMIT) -> list[str]:
-    lines = list(dict.fromkeys(filter(None, (typed(text.lstrip("\ufeff"), field, limit=limit) for text in texts))))
+    lines = list(dict.fromkeys(filter(None, (typed(text, field, limit=limit) for text in texts))))
     if len(lines) > most:
         raise Refusal(f"There are {len(lines)} entries, and the limit is {most}.", field)
     if several := next((line for line in lines if re.search("[\r\n]", line)), None):

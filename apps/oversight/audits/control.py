@@ -44,7 +44,7 @@ def create(user: User, project: Project, title: str, instruction: str = "", comm
     fields = {
         "title": tasks.checked_words(title, "")["title"],
         "instruction": typed(instruction, "instruction", limit=TEXT_LIMIT),
-        "command": typed(command.lstrip("\ufeff"), "command", limit=COMMAND_LIMIT),
+        "command": typed(command, "command", limit=COMMAND_LIMIT),
         "glob": "\n".join(configuration.checked_globs(glob.splitlines(), "glob")),
     }
     if bool(fields["command"]) == bool(fields["glob"]):
