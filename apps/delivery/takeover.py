@@ -49,8 +49,8 @@ def store_work(task: Task, lease: Lease) -> None:
 def hand_back(user: User, task: Task) -> bool:
     """Says whether the branch has anything new. If not, the task goes on from where it was."""
     access.require(user, task.project.workspace_id, Role.DEVELOPER)
-    mirror = Mirror.of(task.project_id)
     try:
+        mirror = Mirror.of(task.project_id)
         mirror.fetch()
     except Failure as failure:
         raise Conflict(str(failure)) from failure
