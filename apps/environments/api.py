@@ -64,7 +64,7 @@ class EnvironmentView(APIView):
 class GivenList(APIView):
     def as_read(self, request: Request, pk: int) -> Response:
         listed = GivenSerializer(given.of(_project(request, pk).pk), many=True).data
-        return Response(next((one for one in listed if one["id"] == request.data.get("id")), {}))
+        return Response(next((one for one in listed if one["id"] == dict(request.data).get("id")), {}))
 
     @extend_schema(request=GivenSerializer, responses={201: GivenSerializer})
     def post(self, request: Request, pk: int) -> Response:

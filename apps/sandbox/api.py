@@ -40,8 +40,8 @@ class Hosts(generics.ListAPIView[Host]):
         return Host.objects.filter(project=_project(self.request, self.kwargs["pk"])).select_related("set_by")
 
     def as_read(self, request: Request, pk: int) -> Response:
-        listed = HostSerializer(self.get_queryset(), many=True).data
-        return Response(next((one for one in listed if one["host"] == request.data.get("host")), {}))
+        named = dict(request.data).get("host")
+        return Response(next((HostSerializer(one).data for one in self.get_queryset() if one.name == named), {}))
 
     def post(self, request: Request, pk: int) -> Response:
         """Lists a host, or changes what is said of it. `private` takes an owner, and the others a maintainer."""

@@ -8,6 +8,7 @@ from apps.actions import decisions, policies
 from apps.actions.models import Action
 from apps.delivery import reviews
 from apps.delivery.models import Comment
+from apps.insights.models import Analysis, Hypothesis
 from apps.llm import preferences
 from apps.llm.money import DOLLAR
 from apps.projects.models import Agent
@@ -72,6 +73,19 @@ def test_typing_outlives_another_forms_answer_and_a_refusal_as_stale(page, owner
     expect(rules).to_have_value("Terminal(mine)")
     page.reload()
     expect(rules).to_have_value("Terminal(theirs)\n")
+
+
+def test_a_reworded_hypothesis_outlives_accepting_another(page, project, session):
+    agent = Agent.objects.create(project=project, name="ada", role="dev")
+    analysis = Analysis.objects.create(project=project, session=session, analyst="psychologist", status="done")
+    for words in ("Run the tests.", "Read the rules."):
+        Hypothesis.objects.create(analysis=analysis, agent=agent, title=words, instruction=words, confidence="high")
+    page.goto("/insights/")
+    boxes = page.get_by_label("What to tell ada")
+    boxes.last.fill("In my own words.")
+    with page.expect_navigation():
+        page.get_by_role("button", name="Accept").first.click()
+    expect(boxes).to_have_value("In my own words.")
 
 
 def test_what_is_typed_just_after_send_stays(page, session):

@@ -37,7 +37,8 @@ def test_a_client_that_sends_everything_first_still_reads_the_refusal(running):
 def test_a_body_at_the_limit_gets_through(running):
     body = b"{}".ljust(LIMIT)
     for content in (body, iter([body])):
-        assert running.api.post("actions/0/approve/", content=content).status_code == 404
+        answer = running.api.post("actions/0/approve/", content=content, headers={"Content-Type": "application/json"})
+        assert answer.status_code == 404
 
 
 @pytest.mark.parametrize(

@@ -25,6 +25,7 @@ BLOCK = call("report_blocked", reason="Which carrier?")
     ("body", "field", "cause"),
     [
         ({"title": " \n"}, "title", "blank"),
+        ({"title": "\u200b"}, "title", "blank"),
         ({"title": "x" * 201}, "title", "200 characters"),
         ({"title": "a\0b"}, "title", "Null"),
         ({"title": "x", "description": "é" * 50_001}, "description", "100,000"),

@@ -138,8 +138,9 @@ def test_briefs_and_questions_take_files_in_pages_and_through_the_api(client, ap
     body = {"title": "See", "text": "See.", "question": "Why?", "attachments": [upload(owner)]}
     for page in ("brief-new", "inquiry-new"):
         client.post(reverse(page, args=[adopted.pk]), body)
-    for route in ("tasks", "inquiries", "briefs"):
-        made = api.post(f"/api/v1/projects/{adopted.pk}/{route}/", body).json()
+    for route, words in (("tasks", "title"), ("inquiries", "question"), ("briefs", "text")):
+        taken = {name: body[name] for name in (words, "attachments")}
+        made = api.post(f"/api/v1/projects/{adopted.pk}/{route}/", taken).json()
     api.post(f"/api/v1/briefs/{made['id']}/messages/", {"attachments": body["attachments"]})
     kinds = Event.objects.filter(type="files_attached").order_by("pk").values_list("session__kind", flat=True)
     assert list(kinds) == ["brief", "ask", "task", "ask", "brief", "brief"]
