@@ -87,9 +87,7 @@ def import_file(request: HttpRequest, pk: int) -> HttpResponse:
     if "permissions" not in request.FILES:
         raise Refusal("Choose a permissions.json to import.", "permissions")
     permissions = rules.from_file(request.FILES.getlist("permissions")[0].read(rules.FILE_LIMIT + 1))
-    with project_lock(pk):
-        edits.check(request.POST, _shown(policies.of_project(pk)))
-        policies.configure(person(request), project, permissions=permissions)
+    policies.configure(person(request), project, permissions=permissions)
     counts = ", ".join(f"{len(texts)} {effect}" for effect, texts in permissions.items())
     messages.success(request, f"The file's rules are now the project's: {counts}.")
     return redirect("project-policy", pk)

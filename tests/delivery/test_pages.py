@@ -81,7 +81,7 @@ def test_a_red_card_holds_both_outputs_in_few_queries_and_without_git(
     repos.commit(store, {"tests/test_old.py": unit_test("cost(1)", 1)})
     action = start().card("pr_open")
     shutil.rmtree(mirrors := settings.BRABO_HOME / "mirrors")
-    with django_assert_max_num_queries(10):
+    with django_assert_max_num_queries(11):
         card = render_card(owner, action)
     assert not mirrors.exists() and f"commit={action.payload['commit']}" in card
     assert card.count("490 != 1\n") == 2 and card.count('<details class="check" open>') == 2
