@@ -33,4 +33,4 @@ def test_spend_is_charted_narrowed_to_a_week_and_exported(page, project):
     with page.expect_download() as download:
         page.get_by_role("button", name="Export CSV").click()
     _, row = download.value.path().read_text().splitlines()
-    assert row.endswith(",1.5")
+    assert row.endswith(f",1.5,{project.pk}")
