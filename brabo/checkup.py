@@ -95,8 +95,8 @@ def model() -> str:
     home = Home.current()
     _load_django()
     from apps.accounts import access
-    from apps.llm import choice, listings, starting
     from apps.llm.models import Model, Provider
+    from apps.llm.providers import choice, listings, starting_model
 
     if presence.find(home):
         connections.check_database(home)
@@ -105,7 +105,7 @@ def model() -> str:
             raise InfraFailure(NO_MODEL)
         notes = [_check_listing(one, one.key, partial(listings.unlisted, one)) for one in listings.providers_in_use()]
         return ", ".join(sorted({one.label for one in choice.assigned(workspace).values()})) + "".join(notes)
-    if found := starting.read_environment():
+    if found := starting_model.read_environment():
         to = found.connection
         named = Model(provider=Provider(name=to.kind, kind=to.kind, url=to.url), name=found.name)
         note = _check_listing(named.provider, to.key, lambda listed: [listings.complaint(named, listed)])

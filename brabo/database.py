@@ -18,7 +18,7 @@ def pending_migrations() -> int:
 
 def update(home: Home, say: Callable[[str], None]) -> None:
     """The machines of an installation may all call this at once. The lock lasts as long as its connection."""
-    from apps.agents import reader
+    from apps.agents.tools import readonly_db_role
 
     with connections.database(home) as turn:
         turn.execute("SELECT pg_advisory_lock(hashtextextended('migrate', 0))")
@@ -31,15 +31,15 @@ def update(home: Home, say: Callable[[str], None]) -> None:
                 f"The database could not be updated: {str(error).strip()}\n"
                 "Brabo needs a database of its own, in which its user may create tables."
             ) from error
-    reader.provide()
+    readonly_db_role.provide()
 
 
 def prepare(home: Home, say: Callable[[str], None]) -> None:
     """Migrations, the first owner, the starting model, and what providers list."""
     from apps.accounts import access
-    from apps.llm import listings, starting
+    from apps.llm.providers import listings, starting_model
 
     update(home, say)
-    starting.seed_from_environment(access.workspace_of(access.first_owner()).pk)
+    starting_model.seed_from_environment(access.workspace_of(access.first_owner()).pk)
     for warning in listings.refresh_at_start():
         say(warning)

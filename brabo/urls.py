@@ -1,4 +1,4 @@
-"""Every route: each app brings its pages in `urls.py` and its API in `api.py`."""
+"""Every route: each app brings its pages in `urls.py` and its API in `api`, which a large app keeps in `web/`."""
 
 from importlib.util import find_spec
 
@@ -15,7 +15,8 @@ from brabo.http import errors, flower, health
 
 
 def _routes(module: str) -> list[URLResolver]:
-    names = [f"{app}.{module}" for app in settings.INSTALLED_APPS if app.startswith("apps.")]
+    apps = [app for app in settings.INSTALLED_APPS if app.startswith("apps.")]
+    names = [f"{app}.web.{module}" if find_spec(f"{app}.web") else f"{app}.{module}" for app in apps]
     return [path("", include(name)) for name in names if find_spec(name)]
 
 

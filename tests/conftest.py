@@ -13,7 +13,7 @@ from rest_framework.test import APIClient
 
 from apps.accounts import access, tokens
 from apps.accounts.models import Membership, Token, User
-from apps.agents import reader
+from apps.agents.tools import readonly_db_role
 from apps.core import schedule
 from apps.core.leases import Lease
 from apps.projects.models import Project
@@ -53,7 +53,7 @@ def django_db_setup(django_db_blocker):
     with ExitStack() as stack:
         with django_db_blocker.unblock():
             stack.enter_context(servers.running(Home.current()))
-            reader.provide()
+            readonly_db_role.provide()
         yield
 
 

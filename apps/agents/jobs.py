@@ -1,4 +1,5 @@
-from apps.agents import control, engine
+from apps.agents import control
+from apps.agents.engine import agent_loop
 from apps.core.schedule import JobKind
 
-JobKind(control.JOB, "agents", engine.advance, control.fail)
+JobKind(control.JOB, "agents", agent_loop.advance, control.fail)

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from apps.agents.loop_detection import USE_A_TOOL
+from apps.agents.engine.loop_detection import USE_A_TOOL
 from apps.agents.models import Run
 from apps.agents.templating import render
 from apps.core.leases import Lease
@@ -15,7 +15,7 @@ from apps.repos import checkouts
 from apps.repos.checkouts import OpenCheckout
 
 if TYPE_CHECKING:
-    from apps.agents.tools import Tool
+    from apps.agents.tools.interface import Tool
 
 ROLES: dict[str, type["Role"]] = {}
 

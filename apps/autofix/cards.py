@@ -13,7 +13,7 @@ from apps.core import schedule
 from apps.core.leases import Lease
 from apps.core.locks import project_lock
 from apps.core.text import one_line
-from apps.delivery import tasks
+from apps.delivery.commands import tasks
 from apps.projects.models import Agent
 from apps.timeline import sessions
 from apps.timeline.vocabulary import Actor

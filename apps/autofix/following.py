@@ -10,10 +10,11 @@ from apps.core.leases import Lease, Wait
 from apps.core.locks import session_lock
 from apps.core.models import Job, JobQuerySet
 from apps.core.text import head_and_tail
-from apps.delivery import suites, tasks, transitions
-from apps.delivery.checks import rules
+from apps.delivery.checks import rules, suites
+from apps.delivery.commands import tasks
 from apps.delivery.kinds import GitMerge
 from apps.delivery.models import Suite, Task
+from apps.delivery.state import transitions
 from apps.repos import diffs, names
 from apps.repos.changes import FileDiff
 from apps.repos.mirror import Mirror

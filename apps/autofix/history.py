@@ -7,7 +7,7 @@ from apps.autofix.kinds import AcceptHistory
 from apps.autofix.models import AutofixRun, Mark
 from apps.core.leases import Lease
 from apps.core.text import one_line, storable
-from apps.delivery import branching
+from apps.delivery.development import task_base
 from apps.repos.mirror import Mirror
 
 REMOVED_SHOWN = 10
@@ -19,7 +19,7 @@ class History:
     def __init__(self, run: AutofixRun) -> None:
         self.run, self.mirror = run, Mirror.of(run.project_id)
         self.mirror.fetch()
-        self.tip = branching.head_of(self.mirror, run.target)
+        self.tip = task_base.head_of(self.mirror, run.target)
         marks = Mark.objects.filter(project=run.project_id, target=run.target)
         self.seen = marks.values_list("commit", flat=True).first() or ""
         self.rewritten = bool(self.seen) and not self._holds(self.seen)

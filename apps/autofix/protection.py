@@ -5,12 +5,12 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import pairwise
 
+from apps.analysis import globs
 from apps.core.refusals import Refusal
 from apps.core.text import decoded, one_line, typed
-from apps.delivery.checks import globs
-from apps.sandbox.judging import commands, paths
-from apps.sandbox.judging.commands import Command
-from apps.sandbox.judging.wrappers import SHELLS, program
+from apps.sandbox.command_policy import commands, paths
+from apps.sandbox.command_policy.commands import Command
+from apps.sandbox.command_policy.wrappers import SHELLS, program
 
 GLOB_LIMIT, MOST_GLOBS = 500, 200
 INTERPRETERS = (

@@ -10,8 +10,8 @@ from apps.autofix.models import AutofixRun
 from apps.autofix.role import Autofix
 from apps.core.leases import Lease
 from apps.core.text import one_line
-from apps.delivery import suites, tasks
-from apps.delivery.checks import rules
+from apps.delivery.checks import rules, suites
+from apps.delivery.commands import tasks
 from apps.delivery.models import Change, Task
 from apps.repos import names
 from apps.repos.mirror import Mirror

@@ -16,9 +16,9 @@ from apps.autofix.starting import JOB
 from apps.core.failures import Failure
 from apps.core.models import Job
 from apps.core.text import head_and_tail, storable, storable_json
-from apps.delivery import waiting
 from apps.delivery.models import Suite, Task
-from apps.llm import ledger
+from apps.delivery.state import waiting
+from apps.llm.spending import ledger
 from apps.notifications.notices import notify
 from apps.timeline import sessions
 from apps.timeline.events import AgentMessage

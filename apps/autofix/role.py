@@ -7,10 +7,10 @@ from pydantic import Field
 from apps.actions import policies
 from apps.actions.policy import RoleRules
 from apps.actions.rules import Rule
-from apps.agents.tools import Bench, Output, Tool
+from apps.agents.tools.interface import Bench, Output, Tool
 from apps.autofix.models import AutofixRun
 from apps.core.failures import PolicyFailure
-from apps.delivery.dev import Dev, ReportBlocked, ReportDone
+from apps.delivery.development.dev import Dev, ReportBlocked, ReportDone
 from apps.delivery.kinds import PrOpen
 from apps.sandbox.kinds import Terminal
 

@@ -4,6 +4,7 @@ import platform
 from functools import partial
 from importlib.metadata import version
 
+from apps.analysis import globs
 from apps.autofix import briefing, cards, following, protection, repairs, reports
 from apps.autofix.history import History
 from apps.autofix.models import AutofixRun
@@ -12,11 +13,10 @@ from apps.autofix.starting import JOB
 from apps.core.failures import Failure, InfraFailure
 from apps.core.leases import Lease
 from apps.core.text import head_and_tail, storable_json
-from apps.delivery import suites
-from apps.delivery.checks import globs
+from apps.delivery.checks import suites
 from apps.delivery.models import Suite
 from apps.delivery.models.checks import CheckSettings
-from apps.llm import choice
+from apps.llm.providers import choice
 from apps.projects.models import Agent
 from apps.sandbox import backends
 from apps.timeline import sessions

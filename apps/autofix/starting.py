@@ -16,7 +16,7 @@ from apps.core import schedule as jobs
 from apps.core.locks import project_lock, session_lock
 from apps.core.refusals import Refusal
 from apps.core.text import typed
-from apps.delivery import projects
+from apps.delivery.state import project_settings
 from apps.projects.models import Project
 from apps.timeline import sessions
 from apps.timeline.record import record
@@ -42,7 +42,7 @@ def configure(
     with project_lock(project.pk), session_lock(standing.pk):
         row = Schedule.of(project.pk)
         was, timing = _as_event(row), (row.cron, row.time_zone)
-        row.command = row.command if check is None else typed(check, "check", limit=projects.COMMAND_LIMIT)
+        row.command = row.command if check is None else typed(check, "check", limit=project_settings.COMMAND_LIMIT)
         row.protect = row.protect if protect is None else protection.checked(protect, project.repository.location)
         row.cron = row.cron if cron is None else crons.checked(cron)
         row.time_zone = row.time_zone if time_zone is None else crons.checked_zone(time_zone)
@@ -64,7 +64,7 @@ def start(user: User, project: Project, source: str, check: str = "", protect: S
     """With the project's check unless one is given. It takes its turn behind the project's other runs."""
     access.require(user, project.workspace_id, ROLE_NEEDED)
     saved = Schedule.of(project.pk)
-    if not (command := typed(check, "check", limit=projects.COMMAND_LIMIT) or saved.command):
+    if not (command := typed(check, "check", limit=project_settings.COMMAND_LIMIT) or saved.command):
         raise Refusal("The project has no check yet. Give the command that must pass.", "check")
     globs = list(dict.fromkeys([*saved.protect, *protection.checked(protect, project.repository.location)]))
     with project_lock(project.pk):
@@ -75,7 +75,11 @@ def _add(project: Project, user: User | None, source: str, command: str, globs: 
     standing = sessions.standing(project)
     with session_lock(standing.pk):
         run = project.autofix_runs.create(
-            invoked_by=user, invoked_from=source, command=command, protected=globs, target=projects.target_of(project)
+            invoked_by=user,
+            invoked_from=source,
+            command=command,
+            protected=globs,
+            target=project_settings.target_of(project),
         )
         record(standing.pk, AutofixStarted(run=run.pk, check=command), Actor.of(user) if user else BRABO)
         jobs.start(JOB, run.pk, standing.pk)

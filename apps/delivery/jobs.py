@@ -1,20 +1,25 @@
 """Delivery's kinds of job. Importing a role's module declares the role."""
 
 from apps.core.schedule import JobKind, reconciler
-from apps.delivery import costs as costs
-from apps.delivery import dev, driver, merge_queue, pruning, qa, suites, team, transitions, watching
-from apps.delivery.batches import carrying
-from apps.delivery.looks import visits
+from apps.delivery.batches import batch_job
+from apps.delivery.checks import suites
+from apps.delivery.checks.browser import page_runs
+from apps.delivery.development import dev
+from apps.delivery.flow import polling, pruning, task_job, team
+from apps.delivery.merge_queue import queue_job
+from apps.delivery.review import qa
+from apps.delivery.state import transitions
+from apps.delivery.web import costs as costs
 
 ROLES = (dev.Dev, qa.Qa)
 
 JobKind(transitions.TEAM_JOB, "git", team.hand_out)
-JobKind(transitions.JOB, "git", driver.drive, driver.fail)
+JobKind(transitions.JOB, "git", task_job.drive, task_job.fail)
 JobKind(suites.JOB, "suites", suites.run, suites.fail)
-JobKind(visits.JOB, "suites", visits.run, visits.fail)
-JobKind(merge_queue.JOB, "git", merge_queue.work, merge_queue.fail)
-JobKind(transitions.WATCH_JOB, "git", watching.watch)
-JobKind(carrying.JOB, "git", carrying.advance)
+JobKind(page_runs.JOB, "suites", page_runs.run, page_runs.fail)
+JobKind(queue_job.JOB, "git", queue_job.work, queue_job.fail)
+JobKind(transitions.WATCH_JOB, "git", polling.watch)
+JobKind(batch_job.JOB, "git", batch_job.advance)
 # Pruning has no row to fail on. What it left is still there the next day.
 JobKind(pruning.JOB, "git", pruning.prune, fail=lambda subject, failure: None, outlasts_outages=False)
 reconciler(pruning.start_where_due)

@@ -15,7 +15,7 @@ from apps.core.rest import valid
 from apps.environments import configuring
 from apps.environments.models import Environment
 from apps.projects.models import Project
-from apps.repos import given
+from apps.repos import provided_files
 from apps.repos.models import Given
 
 
@@ -52,7 +52,9 @@ class EnvironmentView(APIView):
     @extend_schema(responses=EnvironmentSerializer)
     def get(self, request: Request, pk: int) -> Response:
         project = _project(request, pk)
-        return Response(EnvironmentSerializer({**vars(Environment.of(project.pk)), "given": given.of(pk)}).data)
+        return Response(
+            EnvironmentSerializer({**vars(Environment.of(project.pk)), "given": provided_files.of(pk)}).data
+        )
 
     @extend_schema(request=EnvironmentSerializer, responses=EnvironmentSerializer)
     def patch(self, request: Request, pk: int) -> Response:
@@ -63,7 +65,7 @@ class EnvironmentView(APIView):
 
 class GivenList(APIView):
     def as_read(self, request: Request, pk: int) -> Response:
-        listed = GivenSerializer(given.of(_project(request, pk).pk), many=True).data
+        listed = GivenSerializer(provided_files.of(_project(request, pk).pk), many=True).data
         return Response(next((one for one in listed if one["id"] == dict(request.data).get("id")), {}))
 
     @extend_schema(request=GivenSerializer, responses={201: GivenSerializer})

@@ -15,7 +15,7 @@ from apps.core.text import one_line, typed
 from apps.environments.events import EnvironmentChanged
 from apps.environments.models import Environment
 from apps.projects.models import Project
-from apps.repos import given
+from apps.repos import provided_files
 from apps.repos.models import Given
 from apps.timeline import sessions
 from apps.timeline.record import record
@@ -106,8 +106,8 @@ def give(user: User, project: Project, kind: str, name: str, value: str, *, secr
         secret = secret or was_secret
         role = Role.OWNER if secret else Role.MAINTAINER
         with _changing(user, project, role, f"set the {'secret ' * secret}{kind} {name}"):
-            if secret and kind == Given.Kind.VARIABLE and len(value) < given.SHORTEST_SECRET:
-                cause = f"A secret of under {given.SHORTEST_SECRET} characters cannot be masked without hiding"
+            if secret and kind == Given.Kind.VARIABLE and len(value) < provided_files.SHORTEST_SECRET:
+                cause = f"A secret of under {provided_files.SHORTEST_SECRET} characters cannot be masked without hiding"
                 cure = f"remove the secret {name} first" if was_secret else "do not mark it secret"
                 raise Refusal(f"{cause} other text. Use a longer one, or {cure}.", "value")
             if not same.exists() and Given.objects.filter(project=project).count() >= MOST["given"]:

@@ -16,8 +16,8 @@ from filelock import FileLock, Timeout
 from apps.core.failures import InfraFailure
 from apps.core.leases import Wait
 from apps.repos import names, sweeping
-from apps.repos.ledger import Folder
 from apps.repos.mirror import Mirror
+from apps.repos.staging_git import Folder
 from apps.sandbox import availability
 from apps.sandbox.interface import MAX_SECONDS, Sandbox
 

@@ -9,7 +9,7 @@ from apps.environments import detection, manifests, programs
 from apps.environments.models import Environment
 from apps.environments.programs import Wanted
 from apps.environments.services import Service
-from apps.repos import given, names, reading
+from apps.repos import names, provided_files, reading
 from apps.repos.mirror import Mirror
 from apps.repos.models import Given
 from apps.sandbox import toolchains
@@ -34,12 +34,19 @@ class Recipe:
             folders = manifests.folders(blobs, read_file)
             command = detection.command(folders) if environment.set_up_command is None else environment.set_up_command
             wanted = programs.wanted(folders, command, environment.packages)
-        rows = given.of(environment.pk)
+        rows = provided_files.of(environment.pk)
         # A command that runs a script or a Makefile depends on that file too.
         named = {word.removeprefix("./") for word in re.findall(r"[\w./-]+", command)}
         named |= {"Makefile"} if "make" in named else set()
         read = [(path, blob) for path, blob in blobs.items() if path in named or manifests.is_manifest(path)]
-        depends_on = [command, wanted, read, environment.generation, given.digest(rows), toolchains.find().folders]
+        depends_on = [
+            command,
+            wanted,
+            read,
+            environment.generation,
+            provided_files.digest(rows),
+            toolchains.find().folders,
+        ]
         return cls(command, wanted, rows, hashlib.sha256(repr(depends_on).encode(errors="replace")).hexdigest()[:32])
 
     @property
@@ -63,8 +70,8 @@ class Recipe:
             layout,
             read_only=tuple(dict.fromkeys([*layout.read_only, *prefixes, *servers])),
             path=tuple(path),
-            variables=variables | given.variables(self.given),
-            secrets=tuple(given.secrets(self.given)),
+            variables=variables | provided_files.variables(self.given),
+            secrets=tuple(provided_files.secrets(self.given)),
         )
 
 

@@ -14,12 +14,12 @@ from apps.environments.events import SetUpBegan, SetUpEnded
 from apps.environments.models import Environment
 from apps.environments.recipes import Recipe
 from apps.projects.models import Project
-from apps.repos import checkouts, given, names
+from apps.repos import checkouts, names, provided_files
 from apps.repos.checkouts import OpenCheckout
 from apps.repos.mirror import Mirror
 from apps.repos.models import Checkout
 from apps.sandbox import backends
-from apps.sandbox.egress import own
+from apps.sandbox.egress import trusted_commands
 from apps.sandbox.interface import MAX_SECONDS, Layout, Sandbox
 from apps.timeline.record import record
 from apps.timeline.vocabulary import Payload
@@ -28,7 +28,7 @@ from apps.timeline.vocabulary import Payload
 def key(project_id: int) -> str:
     """Changes when a setting does that a command's result may depend on."""
     settings = list(Environment.objects.filter(pk=project_id).values_list())
-    return hashlib.sha256(repr([settings, given.digest(given.of(project_id))]).encode()).hexdigest()
+    return hashlib.sha256(repr([settings, provided_files.digest(provided_files.of(project_id))]).encode()).hexdigest()
 
 
 def described(mirror: Mirror, commit: str) -> dict[str, object]:
@@ -37,7 +37,7 @@ def described(mirror: Mirror, commit: str) -> dict[str, object]:
     recipe = Recipe.of(environment, mirror, commit)
     urls = [name for name, on in (("DATABASE_URL", environment.postgresql), ("REDIS_URL", environment.redis)) if on]
     urls += [services.url_variable(one["name"]) for one in environment.services if one["port"]]
-    return {"set_up": recipe.command, "variables": [*urls, *given.variables(recipe.given)]}
+    return {"set_up": recipe.command, "variables": [*urls, *provided_files.variables(recipe.given)]}
 
 
 @contextmanager
@@ -80,7 +80,7 @@ class _Fitting:
         return replace(self._furnished(layout), layer=self._layer() if self.layered else None)
 
     def finish(self, box: Sandbox) -> OpenCheckout:
-        given.place(box, self.recipe.given, self.tried.parent)
+        provided_files.place(box, self.recipe.given, self.tried.parent)
         if self.recipe.command and not self.layered and not self.tried.exists():
             self._set_up(box)
         served = services.Served(box, self.services) if self.services else None
@@ -102,16 +102,19 @@ class _Fitting:
     def _build(self) -> Path | None:
         with checkouts.scratch(self.lease) as folder:
             with checkouts.filled(folder, self.project_id, self.commit, self.lease, self._furnished) as box:
-                given.place(box, self.recipe.given, folder.private)
+                provided_files.place(box, self.recipe.given, folder.private)
                 if not self._set_up(box):
                     return None
-                source = [*self.mirror.entries(self.commit), *map(names.to_bytes, given.placed(folder.private))]
+                source = [
+                    *self.mirror.entries(self.commit),
+                    *map(names.to_bytes, provided_files.placed(folder.private)),
+                ]
                 layers.strip(box, source)
             return layers.keep(folder, self.project_id, self.recipe.key, self.commit)
 
     def _set_up(self, box: Sandbox) -> bool:
         self._record(SetUpBegan(command=self.recipe.command))
-        done = own.run(box, self.recipe.script, self.lease, seconds=MAX_SECONDS)
+        done = trusted_commands.run(box, self.recipe.script, self.lease, seconds=MAX_SECONDS)
         self.ran = True
         self._record(SetUpEnded(ok=done.exit_code == 0, seconds=done.seconds, output=done.output))
         if done.exit_code != 0:

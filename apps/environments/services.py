@@ -9,7 +9,7 @@ from apps.core import conda
 from apps.core.leases import Lease
 from apps.core.text import head_and_tail
 from apps.environments.models import Environment
-from apps.sandbox.egress import own
+from apps.sandbox.egress import trusted_commands
 from apps.sandbox.interface import DEFAULT_SECONDS, OUTPUT_LIMIT, Background, CommandResult, RawResult, Sandbox
 
 START_SECONDS = 60
@@ -52,7 +52,7 @@ class Service:
         given = {"name": self.name, "command": self.command, "port": self.port or "", "is_up": self.is_up}
         script = "".join(f"{name}={shlex.quote(str(value))}\n" for name, value in given.items())
         script, seconds = f"why= seconds={START_SECONDS}\n{script}{_START}", 2 * START_SECONDS
-        done = own.run(box, script, lease, seconds=seconds) if lease else box.run(script, seconds=seconds)
+        done = trusted_commands.run(box, script, lease, seconds=seconds) if lease else box.run(script, seconds=seconds)
         return head_and_tail(done.output.strip(), OUTPUT_LIMIT // 2)
 
 

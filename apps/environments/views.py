@@ -14,7 +14,7 @@ from apps.core.locks import project_lock
 from apps.core.refusals import Refusal
 from apps.environments import configuring, services
 from apps.environments.models import Environment
-from apps.repos import given
+from apps.repos import provided_files
 from apps.repos.models import Given
 
 
@@ -45,7 +45,7 @@ def settings(request: HttpRequest, pk: int) -> HttpResponse:
         "environment": environment,
         "stored": _set_up(environment),
         "services": [(one, services.url_variable(one["name"])) for one in environment.services],
-        "given": given.of(pk),
+        "given": provided_files.of(pk),
         "may_change": role >= Role.MAINTAINER,
         "is_owner": role >= Role.OWNER,
     }

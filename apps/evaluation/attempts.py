@@ -16,16 +16,17 @@ from apps.agents.kinds import Question
 from apps.core.failures import CodeFailure, Failure, InfraFailure
 from apps.core.refusals import Conflict
 from apps.core.text import head_and_tail, one_line
-from apps.delivery import tasks, waiting
+from apps.delivery.commands import tasks
 from apps.delivery.models import Task
+from apps.delivery.state import waiting
 from apps.environments import configuring
 from apps.evaluation import hidden
 from apps.evaluation.cases import Case
 from apps.evaluation.models import HiddenRun
 from apps.evaluation.results import Outcome, Result
 from apps.evaluation.sources import DIFF, Sources
-from apps.llm import ledger
 from apps.llm.models import Call
+from apps.llm.spending import ledger
 from apps.onboarding import adoption
 from apps.repos.mirror import Mirror
 from apps.sandbox import folders

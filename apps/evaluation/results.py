@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
-from apps.llm.ledger import Spent
+from apps.llm.spending.ledger import Spent
 
 
 class Outcome(StrEnum):

@@ -4,7 +4,8 @@ from apps.accounts import access
 from apps.accounts.models import User
 from apps.core.failures import InfraFailure
 from apps.core.refusals import Refusal
-from apps.llm import connections, money, preferences, providers, starting
+from apps.llm import money, preferences
+from apps.llm.providers import connections, editing, starting_model
 
 
 def set_budget(user: User, typed: str) -> int:
@@ -22,13 +23,13 @@ def read_effort(typed: str) -> str:
         raise Refusal(f"--effort or BRABO_MODEL_EFFORT: {refusal}") from None
 
 
-def connect(user: User, model: starting.StartingModel) -> str:
+def connect(user: User, model: starting_model.StartingModel) -> str:
     """One small call first, so that a wrong key or address is not counted against every task."""
     workspace, to = access.workspace_of(user), model.connection
     try:
-        trial = providers.connect(
+        trial = editing.connect(
             user, workspace, kind=to.kind, url=to.url, key=to.key, model=model.name, effort=model.effort
         )
     except Refusal as refusal:
-        raise InfraFailure(str(starting.naming_its_variable(refusal, "--model"))) from None
+        raise InfraFailure(str(starting_model.naming_its_variable(refusal, "--model"))) from None
     return str(trial)

@@ -4,8 +4,8 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+from apps.analysis.inspection.paths import is_test
 from apps.core.refusals import Refusal
-from apps.delivery.inspection.paths import is_test
 from apps.evaluation import cases
 from apps.evaluation.cases import Case
 from apps.repos import locations, names

@@ -15,7 +15,8 @@ from apps.core.text import one_line
 from apps.insights import anamnesis, budgets, journal, material, psychologist
 from apps.insights.events import AnalysisEnded, AnalysisSkipped, AnalystSwitched
 from apps.insights.models import Analysis, Analyst, Privacy, Switch
-from apps.llm import choice, money
+from apps.llm import money
+from apps.llm.providers import choice
 from apps.projects.models import Project
 from apps.timeline import sessions
 from apps.timeline.models import Session

@@ -11,8 +11,8 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from apps.accounts.models import Membership
 from apps.actions.events import ActionDecided
-from apps.agents import reader
-from apps.agents.tools import Tool, ToolError, parse, spec_of
+from apps.agents.tools import readonly_db_role
+from apps.agents.tools.interface import Tool, ToolError, parse, spec_of
 from apps.core.failures import ModelFailure, PolicyFailure
 from apps.core.leases import Lease
 from apps.core.text import one_line
@@ -21,7 +21,7 @@ from apps.insights import budgets, profiles
 from apps.insights.models import Analysis, Analyst, Privacy, Trait
 from apps.insights.prompting import render
 from apps.insights.traits import FIELDS, LEVELS, TOPICS
-from apps.llm import calls
+from apps.llm.calling import calls
 from apps.llm.messages import AssistantMessage, Message, Request, ToolResult, UserMessage
 from apps.planning.events import BriefSubmitted, QuestionAsked, StoryReturned
 from apps.projects.models import Agent
@@ -92,7 +92,7 @@ def observe(lease: Lease, analysis: Analysis) -> RecordProfile:
     assert analysis.person_id
     known = list(_consenting(analysis).traits.all())
     latest = unread(analysis.project_id, analysis.person_id).filter(pk__lte=analysis.up_to).reverse()[:MOST_EVENTS]
-    with reader.reading():
+    with readonly_db_role.reading():
         words = {event.pk: _words(event) for event in list(latest)[::-1]}
     messages: list[Message] = [UserMessage(text=render("anamnesis_brief.md", known=known, words=words))]
     for _ in range(ATTEMPTS):

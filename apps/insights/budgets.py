@@ -4,9 +4,9 @@ from django.utils import timezone
 
 from apps.core.failures import PolicyFailure
 from apps.insights.models import Analysis, Switch
-from apps.llm import budgets, ledger
-from apps.llm.ledger import Spent
 from apps.llm.money import dollars
+from apps.llm.spending import budgets, ledger
+from apps.llm.spending.ledger import Spent
 from apps.projects.models import Project
 
 

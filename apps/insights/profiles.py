@@ -10,12 +10,12 @@ from django.dispatch import receiver
 
 from apps.accounts.models import Membership, User
 from apps.agents import guidance
-from apps.agents.questions import AskPerson
 from apps.agents.roles import Role
+from apps.agents.tools.questions import AskPerson
 from apps.core.locks import locked
 from apps.insights.models import Privacy, Trait
 from apps.insights.prompting import render
-from apps.planning import inquiries
+from apps.planning.roles import inquiries
 from apps.timeline.models import Event
 
 

@@ -7,16 +7,16 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from apps.agents import control
-from apps.agents.lookups import Lookup
 from apps.agents.models import Run
 from apps.agents.roles import ROLES, Role
-from apps.agents.tools import Bench, Output, Tool, ToolError
+from apps.agents.tools.database import Lookup
+from apps.agents.tools.interface import Bench, Output, Tool, ToolError
 from apps.core.leases import Lease, Wait
 from apps.core.text import head_and_tail
 from apps.delivery.models import Task
 from apps.insights import budgets, instructions, material
 from apps.insights.models import Analysis, Hypothesis
-from apps.llm import choice
+from apps.llm.providers import choice
 from apps.projects.models import Agent
 from apps.sandbox.interface import OUTPUT_LIMIT
 from apps.timeline.models import Event, Session

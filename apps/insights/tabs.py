@@ -10,7 +10,8 @@ from apps.accounts.models import User
 from apps.insights import answers, budgets, instructions, material, patches, profiles, psychologist
 from apps.insights.kinds import diff
 from apps.insights.models import Analysis, Analyst, Hypothesis, Patch, Precedent, Privacy, Version
-from apps.llm import choice, money
+from apps.llm import money
+from apps.llm.providers import choice
 from apps.projects.models import Agent, Project
 from apps.timeline.models import Event, Session
 

@@ -1,5 +1,7 @@
 from apps.core.schedule import JobKind, reconciler
-from apps.llm import listings, metering, topups
+from apps.llm.calling import metering
+from apps.llm.providers import listings
+from apps.llm.spending import topups
 
 JobKind(listings.JOB, "agents", listings.refresh_later)
 

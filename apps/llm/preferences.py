@@ -12,10 +12,12 @@ from apps.accounts.models import Role, User, Workspace
 from apps.core import schedule
 from apps.core.locks import session_lock
 from apps.core.refusals import Conflict, Refusal
-from apps.llm import choice, connections, metering, money
-from apps.llm.choice import Choice
+from apps.llm import money
+from apps.llm.calling import metering
 from apps.llm.events import ModelChanged
 from apps.llm.models import SCRIPTED, Budget, Model, ModelQuerySet, Scope
+from apps.llm.providers import choice, connections
+from apps.llm.providers.choice import Choice
 from apps.projects.models import Project
 from apps.timeline.models import Session
 from apps.timeline.record import record

@@ -14,9 +14,11 @@ from apps.core.failures import Failure
 from apps.core.locks import project_lock, session_lock
 from apps.core.refusals import Refusal
 from apps.core.text import typed
-from apps.delivery import branching, projects, redirecting
-from apps.onboarding import finding, kinds, moving, orders
-from apps.onboarding.findings import Found
+from apps.delivery.commands import retargeting
+from apps.delivery.development import task_base
+from apps.delivery.state import project_settings
+from apps.onboarding import kinds, locate, moving, orders
+from apps.onboarding.repository_facts import Found
 from apps.projects.models import Project
 from apps.repos import addresses
 from apps.repos.hosts import connections
@@ -31,9 +33,9 @@ def projects_of(user: User, repository: str) -> QuerySet[Project]:
     """The projects of a repository, however its path or URL is typed. Oldest first."""
     workspace = access.workspace_of(user)
     access.require(user, workspace.pk, Role.DEVELOPER)
-    url = finding.url_in(repository)
+    url = locate.url_in(repository)
     # One that was adopted before its host was connected has the address that it was given then.
-    places = [finding.anywhere(workspace.pk, repository).location, *(addresses.meanings(url) if url else ())]
+    places = [locate.anywhere(workspace.pk, repository).location, *(addresses.meanings(url) if url else ())]
     return Project.objects.visible_to(user).filter(repository__location__in=places).order_by("pk")
 
 
@@ -54,9 +56,9 @@ def adopt(
     workspace = access.workspace_of(user)
     access.require(user, workspace.pk, Role.MAINTAINER)
     if host or token:
-        found = finding.find(_connection(user, workspace, repository, host or "", token or ""), repository)
+        found = locate.find(_connection(user, workspace, repository, host or "", token or ""), repository)
     else:
-        found = finding.anywhere(workspace.pk, repository)
+        found = locate.anywhere(workspace.pk, repository)
     if found.empty and initial_commit is False:
         raise Refusal(
             f"{found.label} has no commit yet, and tasks need one to start from. Make one there, or have Brabo make "
@@ -64,7 +66,7 @@ def adopt(
             "repository",
         )
     if "target" in settings:
-        settings["target"] = finding.target(finding.source_of(found.location, found.connection), settings["target"])
+        settings["target"] = locate.target(locate.source_of(found.location, found.connection), settings["target"])
     project = register(user, workspace, found, name=name or found.name, **settings)
     if found.empty and initial_commit:
         _start_history(user, project)
@@ -73,14 +75,14 @@ def adopt(
 
 def _connection(user: User, workspace: Workspace, repository: str, host: str, token: str) -> Connection:
     """A token is sent only to a host that the repository's URL names."""
-    if not (url := finding.url_in(repository)):
+    if not (url := locate.url_in(repository)):
         raise Refusal("With a host or a token, give the repository's whole URL. A folder needs neither.", "repository")
-    known = [one for one in finding.connections_for(workspace.pk, url) if host in ("", one.kind)]
+    known = [one for one in locate.connections_for(workspace.pk, url) if host in ("", one.kind)]
     if not token:
         if not known:
             raise Refusal("That host is not connected yet. Send an access token for it as well.", "token")
         return known[0]
-    if not (kind := host or (known[0].kind if known else finding.public_kind(url))):
+    if not (kind := host or (known[0].kind if known else locate.public_kind(url))):
         raise Refusal("Brabo cannot tell what kind of host that is. Send github, gitlab or gitea.", "host")
     try:
         return connections.connect(
@@ -128,16 +130,16 @@ def connect(project: Project, found: Found) -> None:
 def configure(user: User, project: Project, repository: str = "", **settings: Any) -> None:
     """Changes `repository`, `name`, `autonomy`, `permissions` and delivery's settings together, or none of them."""
     access.require(user, project.workspace_id, Role.MAINTAINER)
-    place, earlier = project.repository, projects.target_of(project)
+    place, earlier = project.repository, project_settings.target_of(project)
     left, move = place.location, moving.plan(project, repository) if repository else None
-    source = finding.source_of(*((move.found.location, move.found.connection) if move else (left, place.connection_id)))
+    source = locate.source_of(*((move.found.location, move.found.connection) if move else (left, place.connection_id)))
     target, branches = settings.get("target"), []
     if target and target != earlier:
-        settings["target"] = finding.target(source, target)
+        settings["target"] = locate.target(source, target)
     is_retargeted = target is not None and (target or place.default_branch) != earlier
-    if move or is_retargeted or redirecting.blocked_by(project, branching.NO_BRANCH).exists():
+    if move or is_retargeted or retargeting.blocked_by(project, task_base.NO_BRANCH).exists():
         with suppress(Failure):
-            branches = finding.branches(source)
+            branches = locate.branches(source)
             if not move:
                 Mirror.of(project.pk).fetch()
     with project_lock(project.pk):
@@ -146,13 +148,13 @@ def configure(user: User, project: Project, repository: str = "", **settings: An
             moving.carry_out(project, move)
         moving.follow_renaming(user, project, earlier, branches, move.found.default_branch if move else "")
         if move:
-            redirecting.resume(user, project, left)
+            retargeting.resume(user, project, left)
 
 
 def _store(user: User, project: Project, **settings: Any) -> None:
     name, autonomy, permissions = (settings.pop(key, None) for key in ("name", "autonomy", "permissions"))
     with transaction.atomic():
-        projects.configure(user, project, **settings)
+        project_settings.configure(user, project, **settings)
         if autonomy is not None or permissions is not None:
             policies.configure(user, project, autonomy=autonomy, permissions=permissions)
         if name is not None:

@@ -18,7 +18,7 @@ from apps.actions.proposals import Autonomy
 from apps.core import machines
 from apps.core.failures import Failure
 from apps.core.rest import valid
-from apps.llm import choice
+from apps.llm.providers import choice
 from apps.onboarding import adoption, trials
 from apps.onboarding.models import Trial
 from apps.projects.models import Project

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from apps.delivery.gitflow import DEV
+from apps.delivery.state.gitflow import DEV
 from apps.onboarding import house_files, plans
 from apps.onboarding.models import ANY_URL, Draft
 from apps.onboarding.survey import DEVELOP

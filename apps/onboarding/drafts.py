@@ -11,10 +11,10 @@ from apps.accounts import access
 from apps.accounts.models import Role, User
 from apps.core.refusals import Conflict, Refusal
 from apps.core.text import storable, typed
-from apps.onboarding import finding, folders, hosts, plans, survey
-from apps.onboarding.findings import Findings, Found
+from apps.onboarding import folders, hosts, locate, plans, survey
 from apps.onboarding.kinds import FIRST_BRANCH
 from apps.onboarding.models import ANY_URL, LOCAL, Draft
+from apps.onboarding.repository_facts import Findings, Found
 from apps.repos.hosts import connections
 from apps.repos.models import Connection
 
@@ -39,14 +39,14 @@ def begin_with(user: User, text: str) -> Draft:
     """Adopting a pasted repository. A folder, or a URL on a connected host, needs no further question."""
     workspace = access.workspace_of(user)
     access.require(user, workspace.pk, Role.MAINTAINER)
-    url = finding.url_in(text)
-    if url and not finding.connections_for(workspace.pk, url):
-        draft, kind = begin(user, Draft.Mode.ADOPT), finding.public_kind(url)
+    url = locate.url_in(text)
+    if url and not locate.connections_for(workspace.pk, url):
+        draft, kind = begin(user, Draft.Mode.ADOPT), locate.public_kind(url)
         with _changing(draft):
             draft.host, draft.connection = kind, None
-            draft.typed |= {"repository": url, "url": finding.site_of(url)}
+            draft.typed |= {"repository": url, "url": locate.site_of(url)}
         return draft
-    found = finding.anywhere(workspace.pk, text)
+    found = locate.anywhere(workspace.pk, text)
     earlier = unfinished(user).filter(mode=Draft.Mode.ADOPT, session=None, surveyed__location=found.location)
     draft = earlier.first() or begin(user, Draft.Mode.ADOPT)
     _set_host(draft, LOCAL, Connection.objects.filter(pk=found.connection or 0).first())
@@ -96,7 +96,7 @@ def _set_host(draft: Draft, choice: str, connection: Connection | None) -> None:
 
 
 def choose_repository(draft: Draft, text: str) -> None:
-    _take(draft, finding.find(draft.connection, text if draft.connection else finding.url_in(text) or text))
+    _take(draft, locate.find(draft.connection, text if draft.connection else locate.url_in(text) or text))
 
 
 def _take(draft: Draft, found: Found) -> None:
@@ -136,7 +136,7 @@ def _owner(draft: Draft, connection: Connection) -> str:
     owner = typed(draft.typed["owner"], "owner", limit=500).removeprefix("@")
     if listed := next((one for one in draft.owners if one.lower() == owner.lower()), None):
         return str(listed)
-    with finding.asking("owner"):
+    with locate.asking("owner"):
         if connections.server(connection).is_unlisted_owner(owner):
             return owner
     raise Refusal(f"Name {connection.login}, or an organisation that it can create repositories for.", "owner")
@@ -147,7 +147,7 @@ def _on_host(draft: Draft, connection: Connection) -> Findings:
     if not re.fullmatch(r"\w[\w.-]*", name := name.removesuffix(".git"), re.ASCII):
         cure = "Use letters without accents, digits, and - _ or . between them, such as web-shop."
         raise Refusal(f"Hosts do not take that as a repository's name. {cure}", "repository_name")
-    with finding.asking("repository_name"):
+    with locate.asking("repository_name"):
         if existing := connections.server(connection).find(f"{owner}/{name}"):
             raise Refusal(f"{existing.path} exists already. Choose another name, or adopt it.", "repository_name")
     return Findings(

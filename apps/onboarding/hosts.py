@@ -5,7 +5,7 @@ from django.db import transaction
 from apps.accounts import access
 from apps.accounts.models import Role, User
 from apps.core.refusals import Conflict, Refusal
-from apps.onboarding import finding
+from apps.onboarding import locate
 from apps.repos import names
 from apps.repos.hosts import connections
 from apps.repos.hosts.interface import Account
@@ -20,7 +20,7 @@ def add(user: User, workspace_id: int, kind: str, url: str, token: str) -> Conne
 
 def test(user: User, connection: Connection, field: str = "") -> Account:
     access.require(user, connection.workspace_id, Role.MAINTAINER)
-    with finding.asking(field):
+    with locate.asking(field):
         account = connections.server(connection).account()
     if account.missing:
         raise Refusal(f"The token lacks these permissions: {'; '.join(account.missing)}. Replace it.", field)

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from apps.agents.templating import render
-from apps.delivery.gitflow import DEV, QA
+from apps.delivery.state.gitflow import DEV, QA
 
 FOLDER = [Path(__file__).with_name("files")]
 POLICY = "docs/branch-policy.md"

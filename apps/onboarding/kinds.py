@@ -9,10 +9,10 @@ from pydantic import BaseModel
 from apps.accounts.models import Role, User
 from apps.actions.proposals import Proposal
 from apps.core.failures import InfraFailure
-from apps.delivery import projects
-from apps.delivery.gitflow import DEV
-from apps.onboarding import finding, folders, house_files
-from apps.onboarding.findings import Found
+from apps.delivery.state import project_settings
+from apps.delivery.state.gitflow import DEV
+from apps.onboarding import folders, house_files, locate
+from apps.onboarding.repository_facts import Found
 from apps.projects.models import Project
 from apps.repos import branch_names, publishing
 from apps.repos.hosts import connections
@@ -74,7 +74,7 @@ class CreateRepository(Creation):
             raise InfraFailure(f"The connection to {self.site} was removed. Change the plan, and connect it again.")
         server = connections.server(connection)
         remote = server.find(f"{self.owner}/{self.name}") or server.create(self.owner, self.name, private=self.private)
-        found = finding.described(connection, remote)
+        found = locate.described(connection, remote)
         if not found.empty or remote.private != self.private:
             raise InfraFailure(f"{remote.path} exists already, and is left as it is. Choose another name, or adopt it.")
         return found.model_copy(update={"default_branch": FIRST_BRANCH})
@@ -91,7 +91,7 @@ class CreateFolder(Creation):
 
     def create(self) -> Found:
         folders.initialise(Path(self.path), FIRST_BRANCH, bare=self.bare)
-        if not (found := finding.find(None, self.path)).empty:
+        if not (found := locate.find(None, self.path)).empty:
             raise InfraFailure(f"{self.path} has commits, and is left as it is. Choose another folder, or adopt it.")
         return found
 
@@ -109,7 +109,7 @@ class StartHistory(Change):
 
     def perform(self, project: Project, approver: User) -> Outcome:
         mirror = Mirror.of(project.pk)
-        if (others := finding.branches(mirror.source)) and self.branch not in others:
+        if (others := locate.branches(mirror.source)) and self.branch not in others:
             raise InfraFailure(f"The repository is no longer empty, and has no {self.branch}. Push that, then retry.")
         publishing.start_history(mirror, self.branch)
         host = connections.of(project.pk)
@@ -198,7 +198,7 @@ class SetTarget(Change):
         return "This is a setting in Brabo. The repository's default branch stays as it is."
 
     def perform(self, project: Project, approver: User) -> Outcome:
-        projects.configure(approver, project, target=self.branch)
+        project_settings.configure(approver, project, target=self.branch)
         return Outcome()
 
 

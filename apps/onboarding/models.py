@@ -9,8 +9,8 @@ from apps.accounts.models import User, Workspace
 from apps.actions.models import Action
 from apps.core.models import Failable
 from apps.delivery.models import Suite
-from apps.onboarding.findings import Findings
 from apps.onboarding.kinds import SetUpStep
+from apps.onboarding.repository_facts import Findings
 from apps.projects.models import Project
 from apps.repos.models import Connection
 from apps.timeline.models import Session

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from apps.accounts.models import User
 from apps.autofix.models import AutofixRun, Mark
 from apps.core.refusals import Refusal
-from apps.delivery import branching, redirecting
+from apps.delivery.commands import retargeting
+from apps.delivery.development import task_base
 from apps.delivery.models import Change, DeliverySettings, Task
-from apps.onboarding import finding
-from apps.onboarding.findings import Found
+from apps.onboarding import locate
+from apps.onboarding.repository_facts import Found
 from apps.projects.models import Project
 from apps.repos import kinship
 from apps.repos.hosts import connections
@@ -32,15 +33,15 @@ def plan(project: Project, text: str) -> Move | None:
     repository = project.repository
     if text.strip() == repository.location:
         return None
-    found = finding.anywhere(project.workspace_id, text)
+    found = locate.anywhere(project.workspace_id, text)
     if (found.location, found.connection) == (repository.location, repository.connection_id):
         return None
     if found.empty:
         raise Refusal(f"{found.label} has no commit yet. Push the project's branches there first.", "repository")
     changes = Change.objects.filter(task__project=project)
     bases = set(changes.exclude(base="").values_list("base", flat=True))
-    with finding.asking("repository"):
-        if not kinship.shares_history(project.pk, finding.source_of(found.location, found.connection), bases):
+    with locate.asking("repository"):
+        if not kinship.shares_history(project.pk, locate.source_of(found.location, found.connection), bases):
             raise Refusal(
                 f"{found.label} shares no commit with this project's repository, so it is another one. "
                 "Check the address, or add it as a project of its own.",
@@ -70,7 +71,7 @@ def carry_out(project: Project, move: Move) -> None:
     repository.location, repository.connection_id = found.location, found.connection
     repository.path, repository.web_url = found.path, found.web_url
     repository.save(update_fields=["location", "connection", "path", "web_url"])
-    redirecting.move_pulls(project, move.pulls, to_a_host=bool(found.connection))
+    retargeting.move_pulls(project, move.pulls, to_a_host=bool(found.connection))
 
 
 def follow_renaming(user: User, project: Project, earlier: str, branches: list[str], declared: str = "") -> None:
@@ -87,10 +88,10 @@ def follow_renaming(user: User, project: Project, earlier: str, branches: list[s
     if repository.default_branch in gone:
         repository.default_branch = declared or target
         repository.save(update_fields=["default_branch"])
-    redirecting.retarget(project, gone, target)
+    retargeting.retarget(project, gone, target)
     AutofixRun.objects.filter(project=project, target__in=gone, outcome="").update(target=target)
     marks = Mark.objects.filter(project=project)
     if not marks.filter(target=target).exists():
         marks.filter(target=earlier, target__in=gone).update(target=target)
     for name in gone:
-        redirecting.resume(user, project, f"{branching.NO_BRANCH} {name}.")
+        retargeting.resume(user, project, f"{task_base.NO_BRANCH} {name}.")

@@ -4,8 +4,8 @@ import hashlib
 from collections.abc import Iterator, Sequence
 from urllib.parse import urlsplit
 
-from apps.delivery.gitflow import DEV, QA
 from apps.delivery.models import DeliverySettings
+from apps.delivery.state.gitflow import DEV, QA
 from apps.onboarding import house_files, kinds
 from apps.onboarding.models import Draft
 from apps.projects.models import Project

@@ -3,11 +3,11 @@
 import tempfile
 from pathlib import Path
 
+from apps.analysis.inspection import suite_detection
 from apps.core.failures import InfraFailure
-from apps.delivery.gitflow import DEV, QA, STABLE_NAMES
-from apps.delivery.inspection import detection
-from apps.onboarding import finding, house_files, trials
-from apps.onboarding.findings import Findings, Found
+from apps.delivery.state.gitflow import DEV, QA, STABLE_NAMES
+from apps.onboarding import house_files, locate, trials
+from apps.onboarding.repository_facts import Findings, Found
 from apps.repos import reading
 from apps.repos.hosts import connections
 from apps.repos.hosts.interface import HostFailure
@@ -47,7 +47,7 @@ def survey(found: Found, connection: Connection | None) -> Findings:
 def _read_git(findings: Findings, source: Source, host: str) -> None:
     default = f"refs/heads/{findings.default_branch}"
     wanted = (findings.default_branch, *STABLE_NAMES, DEV, QA, DEVELOP)
-    branches = finding.branches(source)
+    branches = locate.branches(source)
     findings.branches = [name for name in branches if name in wanted]
     findings.in_the_way = [name for name in branches if name.startswith((f"{DEV}/", f"{QA}/"))][:3]
     with tempfile.TemporaryDirectory() as folder:
@@ -60,7 +60,7 @@ def _read_git(findings: Findings, source: Source, host: str) -> None:
         commit = glance.git("rev-parse", "--verify", default).text
         paths = glance.paths(commit)
         with reading.files_at(glance, commit) as read:
-            findings.test_command = detection.test_command(paths, read)
+            findings.test_command = suite_detection.test_command(paths, read)
         findings.set_up_command = trials.detected_set_up(glance, commit)
     findings.template = house_files.existing_template(host, paths)
     ours = (house_files.POLICY, *house_files.TEMPLATES.values())

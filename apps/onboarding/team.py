@@ -8,13 +8,13 @@ from django.db import transaction
 from apps.actions.proposals import Autonomy
 from apps.core.refusals import Refusal
 from apps.core.text import typed
-from apps.delivery.projects import COMMAND_LIMIT
+from apps.delivery.state.project_settings import COMMAND_LIMIT
 from apps.environments import configuring
 from apps.llm import money, preferences
 from apps.llm.models import Model, Scope
 from apps.onboarding import adoption, trials
-from apps.onboarding.findings import Found
 from apps.onboarding.models import Draft
+from apps.onboarding.repository_facts import Found
 from apps.projects.models import Project
 
 BUDGETS = {Scope.TASK.value: "Budget for a task", Scope.DAY.value: "Budget for a day"}

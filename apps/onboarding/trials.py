@@ -7,8 +7,9 @@ from apps.core.failures import Failure, InfraFailure
 from apps.core.leases import Lease
 from apps.core.locks import project_lock, session_lock
 from apps.core.models import Job
-from apps.delivery import projects, suites
+from apps.delivery.checks import suites
 from apps.delivery.models import Suite
+from apps.delivery.state import project_settings
 from apps.environments import configuring, detection, manifests
 from apps.environments.models import Environment
 from apps.onboarding.events import TrialEnded
@@ -52,13 +53,15 @@ def detected_set_up(mirror: Mirror, commit: str | None) -> str:
 def work(lease: Lease) -> None:
     trial = Trial.objects.select_related("project").get(pk=lease.subject)
     if not trial.suite:
-        mirror, target = Mirror.of(trial.pk), projects.target_of(trial.project)
+        mirror, target = Mirror.of(trial.pk), project_settings.target_of(trial.project)
         mirror.fetch()
         if not (commit := mirror.tip(target)):
             raise InfraFailure(f"{target} has no commit yet, so there is nothing to try.")
         given = Environment.of(trial.pk).set_up_command
         trial.set_up_command = detected_set_up(mirror, commit) if given is None else given
-        trial.suite = suites.request(trial.pk, commit, projects.test_command_for(trial.project, commit) or NO_TESTS)
+        trial.suite = suites.request(
+            trial.pk, commit, project_settings.test_command_for(trial.project, commit) or NO_TESTS
+        )
         with lease.atomic():
             trial.save()
     suites.result(lease, [trial.suite], "the set-up and the tests")

@@ -9,8 +9,9 @@ from typing import TypeVar
 from django.utils import timezone
 
 from apps.accounts.models import Workspace
-from apps.llm import budgets, money
-from apps.llm.spend import Figure
+from apps.llm import money
+from apps.llm.spending import budgets
+from apps.llm.spending.reports import Figure
 from apps.oversight import attention, integration
 from apps.oversight.wording import counted, duration
 

@@ -20,10 +20,11 @@ from apps.core import schedule
 from apps.core.locks import session_lock
 from apps.core.models import Job, News
 from apps.core.text import one_line
-from apps.delivery import driver, transitions
-from apps.delivery.batches import carrying
+from apps.delivery.batches import batch_job
+from apps.delivery.flow import task_job
+from apps.delivery.flow.team import Team
 from apps.delivery.models import Batch, Developer, Task
-from apps.delivery.team import Team
+from apps.delivery.state import transitions
 from apps.llm.models import Call
 from apps.oversight.events import WorkRequeued
 from apps.oversight.findings import Finding, Workspaces
@@ -132,7 +133,7 @@ def silent_agents(workspaces: Workspaces) -> Iterator[Finding]:
 
 
 def _dropped_tasks(workspaces: Workspaces) -> Iterator[Finding]:
-    under_way = Task.objects.filter(status__in=driver.STEPS, project__workspace__in=workspaces)
+    under_way = Task.objects.filter(status__in=task_job.STEPS, project__workspace__in=workspaces)
     dropped = under_way.filter(~Exists(_wakeable(transitions.JOB).filter(subject=OuterRef("pk"))))
     for task in dropped.select_related("project").order_by("pk"):
         status = task.get_status_display().lower()
@@ -146,7 +147,7 @@ def _retrying(workspaces: Workspaces) -> Iterator[Finding]:
     watch, now = Watch.objects.first(), timezone.now()
     tasks = Task.objects.filter(project__workspace__in=workspaces)
     retrying = Job.objects.open().exclude(waiting_for="").exclude(due_at=None)
-    for job in retrying.filter(kind__in=[transitions.JOB, carrying.JOB]).order_by("pk"):
+    for job in retrying.filter(kind__in=[transitions.JOB, batch_job.JOB]).order_by("pk"):
         is_task = job.kind == transitions.JOB
         held = tasks.filter(pk=job.subject) if is_task else tasks.filter(batch=job.subject)
         moved_at = Event.objects.filter(session__in=held.values("session")).aggregate(at=Max("created_at"))["at"]

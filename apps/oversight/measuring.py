@@ -15,9 +15,9 @@ from apps.agents.events import RunFailed, ToolCalled, ToolReturned
 from apps.core.failures import InfraFailure
 from apps.delivery import events as delivery
 from apps.delivery.models import Round
-from apps.llm import ledger
 from apps.llm.models import Call
 from apps.llm.money import DOLLAR
+from apps.llm.spending import ledger
 from apps.oversight.events import WorkRequeued
 from apps.timeline.events import AgentMessage, PersonMessage
 from apps.timeline.models import Event, Session

@@ -7,7 +7,7 @@ from django.views.decorators.http import require_GET, require_POST
 from apps.accounts import access
 from apps.accounts.authentication import person
 from apps.core.models import Machine
-from apps.llm.views.shared import workspace_of
+from apps.llm.web.pages.shared import workspace_of
 from apps.oversight import charts, invariants, measuring, workers
 from apps.timeline.models import Session
 

@@ -1,7 +1,7 @@
 """Planning's kinds of job. Importing a role's module declares the role."""
 
 from apps.core.schedule import JobKind, reconciler
-from apps.planning import builders, inquiries, pipeline
+from apps.planning.roles import builders, inquiries, pipeline
 
 ROLES = (*pipeline.ORDER, builders.Foundation, builders.Infra, builders.Scribe, inquiries.Analyst)
 

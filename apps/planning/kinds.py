@@ -2,7 +2,7 @@
 
 from apps.accounts.models import Role
 from apps.actions.proposals import Proposal
-from apps.planning.drafts import ModuleDraft, Staffing
+from apps.planning.backlog.drafts import ModuleDraft, Staffing
 from apps.planning.models import Architecture, Module
 
 

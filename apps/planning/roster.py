@@ -7,7 +7,7 @@ from django.db.models import OuterRef, Subquery
 from apps.agents.events import ToolCalled
 from apps.agents.models import Run
 from apps.delivery.models import Developer
-from apps.planning.pipeline import ORDER
+from apps.planning.roles.pipeline import ORDER
 from apps.projects.models import Agent, Project
 from apps.timeline.models import Event
 

@@ -11,8 +11,8 @@ from apps.actions.models import Action
 from apps.agents.models import Run
 from apps.delivery.models import Task
 from apps.planning import briefs
-from apps.planning.dev_lead import DevLead
 from apps.planning.models import Brief, Plan, Story
+from apps.planning.roles.dev_lead import DevLead
 
 Status = Task.Status
 

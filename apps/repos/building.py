@@ -1,8 +1,8 @@
 """Filling a checkout with a tree's files, and giving the agent a git directory of its own."""
 
 from apps.repos import leftovers
-from apps.repos.ledger import LISTING_LIMIT, Ledger
 from apps.repos.mirror import BRANCHES
+from apps.repos.staging_git import LISTING_LIMIT, Ledger
 from apps.repos.survey import survey
 
 _FILES = """

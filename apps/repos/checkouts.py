@@ -11,11 +11,11 @@ from django.conf import settings
 from apps.core import machines
 from apps.core.leases import Lease
 from apps.projects.models import Project
-from apps.repos import building, given, ignored, names, snapshots, sweeping
-from apps.repos.ledger import Folder, Ledger, ScriptFailure, open_ledger
+from apps.repos import building, ignored, names, provided_files, snapshots, sweeping
 from apps.repos.mirror import Mirror
 from apps.repos.models import Checkout
 from apps.repos.snapshots import TreeRefused as TreeRefused
+from apps.repos.staging_git import Folder, Ledger, ScriptFailure, open_ledger
 from apps.sandbox import folders
 from apps.sandbox.backends import open_sandbox
 from apps.sandbox.interface import Layout, Sandbox
@@ -77,8 +77,10 @@ def _snapshot(site: "_Site") -> str:
         return mirror.tree(row.snapshot or row.tree or row.commit)
     built = mirror.tree(row.tree or row.commit)
     with open_ledger(site.folder, mirror, site.workspace_id, lease) as ledger:
-        ever_given = list(given.placed(site.folder.private))
-        tree = snapshots.take(ledger, row.commit, built, ever_given, given.secrets(given.of(row.project_id)))
+        ever_given = list(provided_files.placed(site.folder.private))
+        tree = snapshots.take(
+            ledger, row.commit, built, ever_given, provided_files.secrets(provided_files.of(row.project_id))
+        )
     mirror.keep(tree, [row.commit], row.pk)
     with lease.atomic():
         if Checkout.objects.filter(pk=row.pk, build=row.build).update(snapshot=tree):
@@ -93,7 +95,7 @@ def left_out(checkout_id: int, lease: Lease, tree: str, wanted: Collection[str])
             return []
         with open_ledger(site.folder, site.mirror, site.workspace_id, lease) as ledger:
             paths = {*ignored.without_output(ledger), *ignored.existing(ledger, list(map(names.to_bytes, wanted)))}
-    known = {*site.mirror.paths(tree), *site.mirror.paths(site.row.commit), *given.placed(site.folder.private)}
+    known = {*site.mirror.paths(tree), *site.mirror.paths(site.row.commit), *provided_files.placed(site.folder.private)}
     return sorted(set(map(names.to_text, paths)) - known)
 
 

@@ -4,7 +4,7 @@ import shlex
 
 from apps.core.text import one_line
 from apps.repos import leftovers, names
-from apps.repos.ledger import Ledger
+from apps.repos.staging_git import Ledger
 from apps.repos.survey import survey
 from apps.sandbox.interface import Sandbox
 

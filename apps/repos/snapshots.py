@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from apps.repos import names, staging
-from apps.repos.ledger import Ledger, ScriptFailure, TooMuchOutput
 from apps.repos.mirror import GITLINK, Mirror
 from apps.repos.process import cause
+from apps.repos.staging_git import Ledger, ScriptFailure, TooMuchOutput
 from apps.repos.survey import MAX_FILE_BYTES, Survey, survey
 
 MAX_PACK_BYTES = 100_000_000

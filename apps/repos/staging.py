@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from apps.repos import ignored
-from apps.repos.ledger import Ledger
+from apps.repos.staging_git import Ledger
 from apps.repos.survey import Survey, ignored_among
 
 # The index is read under the ledger's settings. One that is gone or broken decides nothing.

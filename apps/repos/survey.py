@@ -4,8 +4,8 @@ import posixpath
 from dataclasses import dataclass
 
 from apps.repos import leftovers
-from apps.repos.ledger import Ledger
 from apps.repos.mirror import Entry
+from apps.repos.staging_git import Ledger
 
 MAX_FILE_BYTES = 50_000_000
 _MARKERS = " -o ".join(f"-name {marker.decode()}" for marker in leftovers.MARKERS)

@@ -15,8 +15,8 @@ from apps.accounts.authentication import person
 from apps.actions.rules import EFFECTS
 from apps.core.rest import valid
 from apps.projects.models import Project
+from apps.sandbox.command_policy.trial import try_command
 from apps.sandbox.egress import hosts
-from apps.sandbox.judging.trial import try_command
 from apps.sandbox.models import Host
 
 

@@ -16,8 +16,8 @@ from apps.core.leases import Lease, LeaseLost
 from apps.core.locks import release_connection
 from apps.sandbox import processes, runner
 from apps.sandbox.channel import UNANSWERED, Broken, Channel, Reply, Request
-from apps.sandbox.egress.door import Door
 from apps.sandbox.egress.gate import Gate, Report
+from apps.sandbox.egress.proxy_socket import Door
 from apps.sandbox.interface import (
     DEFAULT_SECONDS,
     MAX_SECONDS,

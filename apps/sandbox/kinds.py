@@ -10,8 +10,8 @@ from apps.accounts.models import Role
 from apps.actions.proposals import Autonomy, Proposal, Target
 from apps.core.refusals import Refusal
 from apps.core.text import one_line
+from apps.sandbox.command_policy import commands, denials, paths, patterns
 from apps.sandbox.interface import WORKSPACE
-from apps.sandbox.judging import commands, denials, paths, patterns
 
 UNCONTAINED = "Brabo is running uncontained"
 ONCE, PROJECT = "once", "project"

@@ -9,7 +9,7 @@ from pathlib import Path
 from apps.core.leases import Lease
 from apps.sandbox import command_user, mounts, processes, runner, toolchains
 from apps.sandbox.box import Box, environment
-from apps.sandbox.egress import door
+from apps.sandbox.egress import proxy_socket
 from apps.sandbox.interface import Layout
 
 
@@ -32,7 +32,7 @@ class Uncontained(Box):
         variables = {
             **environment(str(self.layout.private / "home"), self.temporary, path),
             **found.variables,
-            **(door.machines_own() if self.layout.project_id else {}),
+            **(proxy_socket.machines_own() if self.layout.project_id else {}),
             **self.layout.variables,
             **{name: str(folder) for name, folder in self.layout.writable.items()},
             "GIT_CONFIG_SYSTEM": str(Path(__file__).with_name("gitconfig")),

@@ -6,8 +6,8 @@ from django.urls import path
 from django.views.decorators.http import require_POST
 
 from apps.actions.policy_page import project_of
+from apps.sandbox.command_policy.trial import try_command
 from apps.sandbox.egress import page
-from apps.sandbox.judging.trial import try_command
 
 
 @require_POST

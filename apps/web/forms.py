@@ -5,7 +5,7 @@ from typing import Any
 from django import forms
 from django.http import QueryDict
 
-from apps.delivery import commits
+from apps.delivery.development import commits
 from apps.delivery.models import DeliverySettings
 from apps.projects.models import Project
 

@@ -11,9 +11,9 @@ from apps.accounts.models import User
 from apps.actions.models import Action
 from apps.agents import stops
 from apps.agents.models import Assumption, Run
-from apps.delivery import waiting
 from apps.delivery.models import Task
-from apps.llm import ledger
+from apps.delivery.state import waiting
+from apps.llm.spending import ledger
 from apps.planning import stages
 from apps.projects.models import Project
 from apps.timeline.models import Session

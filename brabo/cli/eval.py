@@ -93,7 +93,7 @@ def _run(options: Options) -> Exit:
         raise InfraFailure(f"An evaluation needs the sandbox. {problem}")
     with scratch.running(options.keep) as home:
         from apps.evaluation.results import Report
-        from apps.llm import ledger
+        from apps.llm.spending import ledger
 
         report = Report(options.model, [], options.effort.strip().lower())
         try:
@@ -141,7 +141,8 @@ def _results(options: Options, chosen: list[cases.Case], home: Home) -> Iterator
     from apps.evaluation import attempts, setting
     from apps.evaluation.results import Outcome
     from apps.evaluation.sources import Sources
-    from apps.llm import money, starting
+    from apps.llm import money
+    from apps.llm.providers import starting_model
 
     def pause() -> None:
         if not presence.is_claimed(home):
@@ -151,7 +152,7 @@ def _results(options: Options, chosen: list[cases.Case], home: Home) -> Iterator
     user, sources = access.first_owner(), Sources(home.path / "evaluated")
     budget = setting.set_budget(user, options.budget)
     effort = setting.read_effort(options.effort)
-    model = None if options.dry_run else starting.read(options.model, options.url, options.key, effort, "--model")
+    model = None if options.dry_run else starting_model.read(options.model, options.url, options.key, effort, "--model")
     tell("Copying the repositories")
     chosen = sources.pin(chosen)
     attempted: tuple[Outcome, ...] = ()

@@ -17,7 +17,7 @@ from apps.accounts.models import Membership, Role, User, Workspace
 from apps.actions.models import Action
 from apps.actions.proposals import KINDS
 from apps.agents.kinds import Query, Question
-from apps.planning import inquiries
+from apps.planning.roles import inquiries
 from apps.sandbox.kinds import Terminal
 from apps.timeline import sessions, sockets
 from tests.access import expected, inputs, world

@@ -2,9 +2,9 @@ import pytest
 
 from apps.actions.policies import ROLE_RULES
 from apps.actions.policy import Settings, judge
+from apps.analysis import globs
 from apps.autofix import protection
 from apps.core.refusals import Refusal
-from apps.delivery.checks import globs
 from apps.delivery.kinds import GitMerge, PrOpen
 from apps.sandbox.kinds import Terminal
 

@@ -31,16 +31,18 @@ def fill(repo, packages):
 
 def test_detection(mirror_of, tmp_path):
     # These need Django, which pytest has started by now.
-    from apps.delivery import projects
-    from apps.delivery.checks import linting, selection
+    from apps.delivery.checks import linting, tests_by_path
+    from apps.delivery.state import project_settings
     from apps.environments import sandboxes
     from apps.projects.models import Project
     from tests.support.repos import bare
 
     def detect(mirror, packages):
         commit = mirror.tip(f"size-{packages}")
-        whole = projects.test_command_for(Project.objects.get(pk=mirror.project_id), commit)
-        assert len(selection.routes_at(mirror, commit, whole)) == len(linting.linters_at(mirror, commit)) == packages
+        whole = project_settings.test_command_for(Project.objects.get(pk=mirror.project_id), commit)
+        assert (
+            len(tests_by_path.routes_at(mirror, commit, whole)) == len(linting.linters_at(mirror, commit)) == packages
+        )
         assert sandboxes.described(mirror, commit)["set_up"]
 
     source = bare(tmp_path / "large.git", None)

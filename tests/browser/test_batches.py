@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from apps.delivery import tasks
+from apps.delivery.commands import tasks
 from tests.support.browser import assert_accessible_everywhere
 
 

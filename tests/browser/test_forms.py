@@ -6,7 +6,7 @@ from apps.accounts import members
 from apps.accounts.models import Membership
 from apps.actions import decisions, policies
 from apps.actions.models import Action
-from apps.delivery import reviews
+from apps.delivery.commands import reviews
 from apps.delivery.models import Comment
 from apps.insights.models import Analysis, Hypothesis
 from apps.llm import preferences

@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
-from apps.llm import choice
 from apps.llm.models import Budget, Provider
+from apps.llm.providers import choice
 from apps.projects.models import Agent
 from tests.support.browser import assert_accessible_everywhere
 from tests.support.model import call, in_turn

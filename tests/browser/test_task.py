@@ -2,7 +2,7 @@ import secrets
 
 from playwright.sync_api import expect
 
-from apps.delivery import reviews
+from apps.delivery.commands import reviews
 from apps.delivery.models import Comment
 from tests.support.browser import assert_accessible_everywhere
 from tests.support.model import call

@@ -13,9 +13,9 @@ import pytest
 
 from apps.actions.models import Action
 from apps.core import conda
-from apps.delivery import takeover, tasks
-from apps.llm import connections
+from apps.delivery.commands import takeover, tasks
 from apps.llm.models import Provider
+from apps.llm.providers import connections
 from apps.onboarding import adoption
 from apps.planning import briefs
 from apps.sandbox import folders

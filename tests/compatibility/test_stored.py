@@ -8,9 +8,9 @@ from apps.accounts import access
 from apps.actions import decisions
 from apps.actions.models import Action
 from apps.core.models import Job
-from apps.delivery import takeover, tasks
+from apps.delivery.commands import takeover, tasks
 from apps.delivery.models import Task
-from apps.llm import outages
+from apps.llm.calling import outages
 from apps.llm.models import Provider
 from apps.planning.models import Brief
 from apps.repos.mirror import Mirror

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from apps.core.refusals import Refusal
-from apps.llm import providers
+from apps.llm.providers import editing
 from apps.repos.hosts import connections
 from tests.support.hosts.fake import Listener, Reply
 
@@ -18,7 +18,7 @@ def refusal(request, owner, workspace):
             if request.param == "host":
                 connections.connect(owner, workspace.pk, "gitlab", place, "the-token")
             else:
-                providers.try_out(owner, workspace, kind="compatible", url=f"https://{place}", key="", model="m")
+                editing.try_out(owner, workspace, kind="compatible", url=f"https://{place}", key="", model="m")
         assert caught.value.field == "url" and "_ssl.c" not in str(caught.value)
         return str(caught.value)
 

@@ -4,7 +4,7 @@ from django.urls import reverse
 from apps.accounts.models import Role
 from apps.core.refusals import Forbidden
 from apps.environments import configuring, layers, sandboxes
-from apps.repos import checkouts, given
+from apps.repos import checkouts, provided_files
 from apps.repos.models import Given
 from apps.sandbox import files
 from apps.sandbox.kinds import Edit
@@ -74,7 +74,7 @@ def test_the_set_up_reads_given_files_and_its_cache_holds_none(give, configure, 
 def test_the_values_of_a_secret_file_are_its_secrets(line, secrets):
     row = Given(kind="file", secret=True)
     row.value = line
-    assert list(given.secrets([row])) == secrets
+    assert list(provided_files.secrets([row])) == secrets
 
 
 @pytest.mark.parametrize(
@@ -105,14 +105,14 @@ def test_the_values_of_a_secret_file_are_its_secrets(line, secrets):
 def test_a_value_is_secret_as_python_a_shell_or_node_reads_it(text, value):
     row = Given(kind="file", secret=True)
     row.value = text
-    assert value in given.secrets([row])
+    assert value in provided_files.secrets([row])
 
 
 def test_a_file_learns_nothing_of_brabos_environment_and_cannot_grow(monkeypatch):
     monkeypatch.setenv("DECOY", "a-value-of-the-host")
     row = Given(kind="file", secret=True)
     row.value = "URL=https://${DECOY}\nA=ab\n" + "A=${A}${A}\n" * 100
-    found = given.secrets([row])
+    found = provided_files.secrets([row])
     assert "https://" not in found and "of-the-host" not in str(found) and max(map(len, found)) <= 2000
 
 

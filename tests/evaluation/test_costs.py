@@ -2,15 +2,16 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from apps.delivery import costs, tasks
+from apps.delivery.commands import tasks
 from apps.delivery.models import Task
-from apps.llm import spend
+from apps.delivery.web import costs
 from apps.llm.models import Call
+from apps.llm.spending import reports
 
 
 def test_the_periods_whole_spend_is_divided_by_its_merges(owner, workspace, adopted, project, client):
     def figure(of=None):
-        return costs.per_merged_pull_request(spend.Report(workspace, of, 7)).value
+        return costs.per_merged_pull_request(reports.Report(workspace, of, 7)).value
 
     for where, cost in ((adopted, 3_000_000), (project, 1_000_000)):
         Call.objects.create(workspace=workspace, project=where, cost=cost, outcome="answered")

@@ -9,14 +9,16 @@ from apps.actions.models import Action
 from apps.actions.proposals import KINDS
 from apps.autofix.models import Mark
 from apps.core.leases import Wait
-from apps.delivery import projects, reviews
 from apps.delivery.batches import control as batches
+from apps.delivery.commands import reviews
 from apps.delivery.models import DeliverySettings, Task
+from apps.delivery.state import project_settings
 from apps.insights import analyses, patches
 from apps.insights.models import Version
 from apps.llm.models import Budget, Meter
 from apps.onboarding import adoption
-from apps.planning import briefs, curation
+from apps.planning import briefs
+from apps.planning.backlog import curation
 from apps.planning.models import Architecture, Plan
 from apps.projects.models import Project
 from apps.sandbox.egress import cards
@@ -151,7 +153,7 @@ class TestDelivery:
 @stopping("batch_push", "batch_merge")
 def test_a_task_goes_into_its_batch_once(start, owner, adopted, scripts, store):
     keep_reflog(store)
-    projects.configure(owner, adopted, test_command="")
+    project_settings.configure(owner, adopted, test_command="")
     works = [start([together(shop.write("page", "x\n"), shop.DONE)], go=False), start([ASK], title="Waits", go=False)]
     batch = batches.create(owner, adopted, [work.pk for work in works], "Pages")
     drain()
@@ -166,7 +168,7 @@ def assert_set_up_once(wizard, origin):
     assert wizard.draft.session.events.filter(type="set_up_step_done").count() == len(wizard.states())
     assert repos.git(origin, "branch", "--format=%(refname:short)").split() == ["dev", "main", "qa"]
     assert repos.git(origin, "rev-list", "--count", "--all") == "2"
-    assert projects.target_of(Project.objects.get()) == "dev"
+    assert project_settings.target_of(Project.objects.get()) == "dev"
 
 
 @stopping("create_local_repository", "start_history", "add_files", "create_branch", "set_target")

@@ -9,10 +9,10 @@ from django.db import connection
 from apps.actions import decisions
 from apps.core import conda, disk
 from apps.core.failures import InfraFailure
-from apps.delivery import tasks
+from apps.delivery.commands import tasks
 from apps.delivery.models import Suite
 from apps.repos.mirror import Mirror
-from apps.sandbox.egress import own
+from apps.sandbox.egress import trusted_commands
 from brabo import ROOT
 from brabo.embedded.servers import BUBBLEWRAP
 from tests.support import shop
@@ -58,7 +58,7 @@ def test_work_waits_for_room_at_each_stage_and_nothing_is_held_against_it(start,
         wait_and_free()
         assert work.task.status == "merged"
 
-        full.setattr(own, "run", run_out_of_room)
+        full.setattr(trusted_commands, "run", run_out_of_room)
         work = start([together(shop.write("other", "x"), shop.DONE)], title="Another")
         assert not Suite.objects.filter(outcome="failed").exists()
         full.undo()

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 from django.urls import reverse
 
-from apps.delivery import reviews
+from apps.delivery.commands import reviews
 from apps.delivery.kinds import PrOpen
 from apps.repos.mirror import Mirror
 from tests.hijacked.attempts import (

@@ -9,8 +9,8 @@ from apps.core.models import Job
 from apps.core.refusals import Conflict, Forbidden
 from apps.insights import analyses, material
 from apps.insights.models import Analysis, Hypothesis
-from apps.llm import connections
 from apps.llm.models import SCRIPTED, Assignment, Call, Provider
+from apps.llm.providers import connections
 from apps.onboarding.events import SetUpApproved
 from apps.timeline import sessions
 from apps.timeline.models import Event, Session

@@ -2,8 +2,9 @@ import pytest
 
 from apps.core import schedule
 from apps.core.models import Job
-from apps.llm import calls, connections
+from apps.llm.calling import calls
 from apps.llm.messages import Request, ToolSpec, UserMessage
+from apps.llm.providers import connections
 from apps.projects.models import Agent
 from apps.timeline import sessions
 from apps.timeline.models import Session

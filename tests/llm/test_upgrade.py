@@ -4,8 +4,9 @@ from django.db.migrations.executor import MigrationExecutor
 from django.utils.crypto import salted_hmac
 
 from apps.delivery.models import DeliverySettings
-from apps.llm import budgets, starting
 from apps.llm.models import Assignment, Model
+from apps.llm.providers import starting_model
+from apps.llm.spending import budgets
 from tests.support.installations import another_installation
 
 URL = "http://models.invalid/v1"
@@ -33,7 +34,7 @@ def test_what_people_stored_outlasts_the_new_defaults(db, tmp_path, monkeypatch)
         executor.migrate(executor.loader.graph.leaf_nodes())
         monkeypatch.setenv("BRABO_MODEL", "openai:listed")
         monkeypatch.setenv("BRABO_MODEL_URL", URL)
-        starting.seed_from_environment(workspace.pk)
+        starting_model.seed_from_environment(workspace.pk)
 
         assert list(budgets.limits(workspace.pk, None).values()) == [3_000_000, None, 25_000_000, 250_000_000]
         assert list(budgets.limits(untouched.pk, None).values()) == [10_000_000, None, 100_000_000, 250_000_000]

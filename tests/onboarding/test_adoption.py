@@ -1,7 +1,7 @@
 import pytest
 
 from apps.actions.models import Action
-from apps.onboarding import finding
+from apps.onboarding import locate
 from apps.projects.models import Project
 from tests.support import repos
 
@@ -75,4 +75,4 @@ def test_a_token_connects_the_host_and_later_urls_use_that_connection(api, githu
     ],
 )
 def test_only_the_public_hosts_are_recognised_by_name(text, kind):
-    assert finding.public_kind(finding.url_in(text)) == kind
+    assert locate.public_kind(locate.url_in(text)) == kind

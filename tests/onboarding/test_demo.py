@@ -14,13 +14,17 @@ from django.urls import reverse
 from apps.accounts.models import Role
 from apps.actions import decisions
 from apps.core.refusals import Forbidden, Refusal
-from apps.delivery import reviews, tasks
-from apps.llm import choice, connections, outages, preferences
+from apps.delivery.commands import reviews, tasks
+from apps.llm import preferences
+from apps.llm.calling import outages
 from apps.llm.models import Call, Model, Provider
+from apps.llm.providers import choice, connections
 from apps.llm.wire.faults import Outage
 from apps.onboarding import adoption
 from apps.onboarding.demo import acting, autopilot, guide, provider, script, tours
-from apps.planning import briefs, curation, inquiries
+from apps.planning import briefs
+from apps.planning.backlog import curation
+from apps.planning.roles import inquiries
 from apps.timeline.models import Event
 from tests.support.instance import Instance
 from tests.support.polling import wait_for

@@ -7,8 +7,8 @@ from apps.accounts.models import Role
 from apps.actions.models import Action
 from apps.actions.templatetags.cards import render_card
 from apps.core import schedule
-from apps.delivery.projects import target_of
-from apps.llm import budgets
+from apps.delivery.state.project_settings import target_of
+from apps.llm.spending import budgets
 from apps.onboarding import house_files, running
 from apps.onboarding.models import Draft
 from apps.onboarding.templatetags.wizard import stalled_set_ups

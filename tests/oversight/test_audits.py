@@ -7,7 +7,7 @@ from django.apps import apps
 
 from apps.accounts.models import Role
 from apps.core.failures import Failure
-from apps.delivery import tasks
+from apps.delivery.commands import tasks
 from apps.delivery.models import Task
 from apps.oversight.audits import scanning
 from apps.oversight.models import Item

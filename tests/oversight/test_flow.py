@@ -9,8 +9,7 @@ from django.utils import timezone
 from apps.actions import decisions
 from apps.actions.models import Action
 from apps.agents.kinds import Query, Question
-from apps.delivery import tasks
-from apps.delivery.checks import configuration
+from apps.delivery.commands import check_settings, tasks
 from apps.delivery.models import MergeEntry, MergeQueue
 from apps.oversight import attention, charts, invariants
 from apps.timeline.vocabulary import BRABO
@@ -60,7 +59,7 @@ def merged(adopted):
 
 def test_an_append_only_file_that_loses_a_line_is_caught(start, adopted, store, owner, found, watch):
     repos.commit(store, {"LEDGER": "first\nsecond\n"})
-    configuration.configure(owner, adopted, append_only=["LEDGER"])
+    check_settings.configure(owner, adopted, append_only=["LEDGER"])
     give_up, mend = call("report_blocked", reason="I see no way."), terminal("printf 'first\nsecond\nthird\n' > LEDGER")
     work = start(dev=[terminal("echo first > LEDGER"), DONE, give_up, mend, DONE])
     (said,) = found()["rules"]

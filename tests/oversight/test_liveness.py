@@ -10,8 +10,10 @@ from apps.accounts.models import Role
 from apps.core import schedule
 from apps.core.leases import Lease, LeaseLost
 from apps.core.models import Job, Machine
-from apps.delivery import developers, tasks, team, transitions
+from apps.delivery.commands import tasks
+from apps.delivery.flow import team
 from apps.delivery.models import Developer
+from apps.delivery.state import developers, transitions
 from apps.llm.models import Call
 from apps.notifications.models import Notification
 from apps.oversight import alarms, invariants, measuring

@@ -12,7 +12,7 @@ from apps.accounts.models import Workspace
 from apps.agents import control
 from apps.core.leases import Lease, LeaseLost
 from apps.core.models import Job, Machine
-from apps.delivery import tasks
+from apps.delivery.commands import tasks
 from apps.delivery.models import DeliverySettings
 from apps.llm.models import Call
 from apps.oversight import measuring

@@ -8,7 +8,8 @@ from apps.accounts import tokens
 from apps.accounts.models import Token
 from apps.core.models import Machine
 from apps.delivery.models import Round
-from apps.planning import briefs, inquiries
+from apps.planning import briefs
+from apps.planning.roles import inquiries
 from apps.repos.source import Source
 from tests.access import world
 from tests.properties.depth import DEPTH

@@ -6,8 +6,9 @@ from pathlib import Path
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from apps.delivery import tasks
-from apps.delivery.batches import branch, reverting
+from apps.delivery.batches import reverting
+from apps.delivery.commands import tasks
+from apps.delivery.development import batch_branch
 from apps.delivery.models import Batch, Task
 from apps.timeline.vocabulary import BRABO
 from tests.properties.depth import examples
@@ -66,7 +67,7 @@ class History:
         meanwhile()
         if by_hand:
             self.share()
-            copied = branch.copied_into(task, self.mirror, head := self.git("rev-parse", name))
+            copied = batch_branch.copied_into(task, self.mirror, head := self.git("rev-parse", name))
         if copied:
             head = self.git("commit-tree", f"{head}^{{tree}}", "-m", name, *(f"-p{one}" for one in [head, *copied]))
         task.change.base, task.change.published = self.git("merge-base", "batch", head), head

@@ -18,7 +18,8 @@ from apps.core.locks import session_lock
 from apps.core.models import Job
 from apps.core.refusals import Conflict
 from apps.core.worker import Worker
-from apps.delivery import projects, reviews, takeover, tasks
+from apps.delivery.commands import reviews, takeover, tasks
+from apps.delivery.state import project_settings
 from apps.timeline import sessions
 from apps.timeline.models import Session
 from tests.properties.depth import examples
@@ -187,7 +188,7 @@ def work_off(jobs):
 @given(st.lists(st.tuples(st.sampled_from([9, 0, 1, 2, 4]), st.sampled_from(list(DEEDS))), min_size=4, max_size=8))
 def test_whatever_a_person_does_to_a_task_they_can_still_have_it_merged(start, owner, adopted, order):
     name = f"page-{next(numbers)}."
-    projects.configure(owner, adopted, test_command="")
+    project_settings.configure(owner, adopted, test_command="")
     work = start([lambda seen: together(shop.write(name, f"{next(numbers)}\n"), shop.DONE)], title=name, go=False)
     for jobs, deed in order:
         work_off(jobs)

@@ -3,9 +3,10 @@
 import pytest
 
 from apps.actions.models import Action
-from apps.delivery import tasks
-from apps.llm import connections, preferences, providers
+from apps.delivery.commands import tasks
+from apps.llm import preferences
 from apps.llm.models import Call
+from apps.llm.providers import connections, editing
 from apps.llm.wire import exchange
 from apps.onboarding import adoption
 from apps.repos import checkouts
@@ -27,7 +28,7 @@ def test_a_task_ends_with_true_evidence_or_an_origin(
     monkeypatch.setattr(exchange, "FIRST_WORD_SECONDS", exchange.LONGEST_SECONDS)
     url, log = local_server
     model = connections.connect(workspace.pk, connections.read(protocol, url, ""), "local")
-    providers.refresh(owner, model.provider)
+    editing.refresh(owner, model.provider)
     model.refresh_from_db()
     preferences.set_budget(owner, workspace, None, BUDGET)
     project = adoption.adopt(owner, str(repos.bare(tmp_path / "store", FILES)), test_command=shop.TESTS, max_steps=3)

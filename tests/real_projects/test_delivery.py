@@ -3,7 +3,8 @@
 import pytest
 
 from apps.actions.models import Action
-from apps.delivery import projects, tasks
+from apps.delivery.commands import tasks
+from apps.delivery.state import project_settings
 from apps.environments import configuring
 from apps.onboarding import adoption
 from apps.repos.mirror import Mirror
@@ -20,7 +21,7 @@ def test_the_only_extra_cards_are_the_package_hosts_once(sample, hosts, owner, s
     origin = repos.bare(tmp_path / "origin", files)
     project = adoption.adopt(owner, str(origin))
     configuring.configure(owner, project, postgresql=sample is not samples.node)
-    command = projects.test_command_for(project, Mirror.of(project.pk).tip("main"))
+    command = project_settings.test_command_for(project, Mirror.of(project.pk).tip("main"))
     scripts.set(dev=(*fix, shop.terminal(command), shop.DONE))
 
     work = Work(owner, tasks.create(owner, project, shop.TITLE, ""))

@@ -10,7 +10,7 @@ from django.urls import reverse
 from apps.actions import decisions
 from apps.core.models import Job, Machine
 from apps.core.worker import Worker
-from apps.delivery import takeover
+from apps.delivery.commands import takeover
 from apps.repos import storing
 from apps.repos.mirror import Mirror
 from apps.repos.models import Checkout

@@ -12,7 +12,7 @@ from django.conf import settings
 from apps.core.failures import InfraFailure
 from apps.core.leases import Wait
 from apps.sandbox import channel, runner
-from apps.sandbox.egress import own
+from apps.sandbox.egress import trusted_commands
 from apps.sandbox.interface import Caps
 
 SMALL = Caps(memory=200 << 20, processes=40)
@@ -120,14 +120,14 @@ def test_disk_use_is_capped_and_the_runaways_files_are_deleted(open_box):
 def test_a_nearly_full_disk_ends_large_writes_and_is_no_red_suite(open_box, layout, lease):
     with open_box(caps=Caps(disk=8 << 30, disk_reserve=1 << 60)) as box:
         with pytest.raises(InfraFailure, match="nearly full"):
-            own.run(box, "for n in {1..9}; do fallocate -l 60M big-$n; done", lease, seconds=60)
+            trusted_commands.run(box, "for n in {1..9}; do fallocate -l 60M big-$n; done", lease, seconds=60)
         assert not (layout.workspace / "big-1").exists()
 
 
 def test_a_command_that_began_on_a_nearly_full_disk_waits_for_room(open_box, lease, monkeypatch):
     monkeypatch.setattr(Caps, "disk_reserve", 1 << 60)
     with open_box(caps=Caps(disk=8 << 30, disk_reserve=1 << 60)) as box, pytest.raises(Wait, match="room on the disk"):
-        own.run(box, "for n in {1..9}; do fallocate -l 60M big-$n; done", lease, seconds=60)
+        trusted_commands.run(box, "for n in {1..9}; do fallocate -l 60M big-$n; done", lease, seconds=60)
 
 
 def test_a_sandbox_that_cannot_start_says_why(open_box, layout, tmp_path):

@@ -15,7 +15,7 @@ from apps.core.refusals import Forbidden
 from apps.delivery.models import Suite
 from apps.projects.models import Project
 from apps.sandbox import backends
-from apps.sandbox.egress import cards, gate, hosts, own
+from apps.sandbox.egress import cards, gate, hosts, trusted_commands
 from apps.sandbox.egress.destinations import Destination
 from apps.sandbox.models import Host
 from apps.timeline import sessions
@@ -59,16 +59,16 @@ def answering(owner, monkeypatch):
 
 
 def test_a_held_connection_goes_on_when_the_card_is_approved(online, answering, lease):
-    done = own.run(online, f"for n in 1 2 3; do {FETCH} & done; wait", lease, seconds=60)
+    done = trusted_commands.run(online, f"for n in 1 2 3; do {FETCH} & done; wait", lease, seconds=60)
     assert done.output == "served\n" * 3 and Action.objects.get().status == "executed"
     assert cards.await_answers(lease) == []
 
 
 def test_an_own_command_that_fails_after_a_hold_is_run_again(online, answering, lease):
     with pytest.raises(Wait) as waited:
-        own.run(online, f"{FETCH}; false", lease, seconds=60)
+        trusted_commands.run(online, f"{FETCH}; false", lease, seconds=60)
     assert waited.value.seconds == 0
-    assert own.run(online, f"{FETCH}; false", lease, seconds=60).exit_code == 1
+    assert trusted_commands.run(online, f"{FETCH}; false", lease, seconds=60).exit_code == 1
 
 
 def test_an_unanswered_host_is_listed_and_never_looked_up(online, internet):
@@ -81,9 +81,9 @@ def test_an_unanswered_host_is_listed_and_never_looked_up(online, internet):
 
 def test_never_is_remembered_and_ends_the_wait(online, lease, owner, session):
     with pytest.raises(Wait, match="reach packages"):
-        own.run(online, f"{FETCH} || true", lease, seconds=60)
+        trusted_commands.run(online, f"{FETCH} || true", lease, seconds=60)
     decisions.decide(owner, pending(), approve=False)
-    done = own.run(online, FETCH, lease, seconds=60)
+    done = trusted_commands.run(online, FETCH, lease, seconds=60)
     assert done.exit_code and "a person said never" in done.output and Action.objects.count() == 1
     assert session.events.filter(type="connection_refused").count() == 1
 
@@ -120,12 +120,12 @@ def test_closing_the_cards_session_strands_nobody(connected, project, lease, oth
     card, queue = cards.ask(lease, project.pk, PACKAGES, "make"), other_lease(in_session=False)
     with backends.open_sandbox(connected, workspace_id=workspace.pk, lease=queue) as box:
         with pytest.raises(Wait):
-            own.run(box, FETCH, queue, seconds=60)
+            trusted_commands.run(box, FETCH, queue, seconds=60)
         sessions.close(card.session_id)
         schedule.deliver_news()
         assert type(queue.job).objects.get(pk=queue.job.pk).due_at
         with pytest.raises(Wait, match="reach packages"):
-            own.run(box, FETCH, queue, seconds=60)
+            trusted_commands.run(box, FETCH, queue, seconds=60)
     assert pending().session == sessions.standing(project)
 
 

@@ -1,8 +1,8 @@
 """An agent that needs no repository, and a scripted model for it and for the analysts."""
 
 from apps.agents import control
-from apps.agents.questions import AskPerson
 from apps.agents.roles import Role
+from apps.agents.tools.questions import AskPerson
 from apps.core.locks import session_lock
 from apps.delivery.events import TaskCreated
 from apps.projects.models import Agent

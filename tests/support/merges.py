@@ -4,8 +4,9 @@ import tempfile
 
 from apps.actions.models import Action
 from apps.core import schedule
-from apps.delivery import tasks, transitions
+from apps.delivery.commands import tasks
 from apps.delivery.models import DeliverySettings, Round, Task
+from apps.delivery.state import transitions
 from apps.repos.hosts import connections
 from apps.timeline import sessions
 from apps.timeline.vocabulary import BRABO

@@ -11,8 +11,9 @@ from apps.accounts.models import Membership, Role, User, Workspace
 from apps.actions import policies
 from apps.actions.models import Action
 from apps.core.failures import ModelFailure
-from apps.delivery import tasks, transitions
+from apps.delivery.commands import tasks
 from apps.delivery.models import DeliverySettings, Task
+from apps.delivery.state import transitions
 from apps.projects.models import Project
 from apps.web.views import home
 

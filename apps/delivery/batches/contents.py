@@ -6,9 +6,9 @@ from django.db.models import Prefetch, QuerySet
 
 from apps.agents.models import Assumption
 from apps.core.models import Job
-from apps.delivery import waiting
-from apps.delivery.batches import carrying, membership
+from apps.delivery.batches import batch_job, membership
 from apps.delivery.models import Batch, Round, Task
+from apps.delivery.state import waiting
 
 Status = Task.Status
 
@@ -55,5 +55,5 @@ def items(batch: Batch) -> list[Item]:
 
 def trouble(batch: Batch) -> str | None:
     """What the batch's own job waits for, if it is more than its tasks."""
-    job = Job.objects.open().filter(kind=carrying.JOB, subject=batch.pk).exclude(waiting_for="").first()
+    job = Job.objects.open().filter(kind=batch_job.JOB, subject=batch.pk).exclude(waiting_for="").first()
     return f"Waiting for {job.waiting_for.rstrip('.')}." if job else None

@@ -12,10 +12,12 @@ from apps.core.failures import Failure
 from apps.core.locks import project_lock, session_lock
 from apps.core.refusals import Conflict, Refusal
 from apps.core.text import one_line
-from apps.delivery import branching, projects, tasks, transitions
-from apps.delivery.batches import carrying, membership, reverting
+from apps.delivery.batches import batch_job, membership, reverting
+from apps.delivery.commands import tasks
+from apps.delivery.development import task_base
 from apps.delivery.events import TaskDropped
 from apps.delivery.models import Batch, Task
+from apps.delivery.state import project_settings, transitions
 from apps.projects.models import Project
 from apps.repos.mirror import Mirror
 from apps.timeline.models import Session
@@ -39,14 +41,14 @@ def begin(user: User, project: Project, title: str, chosen: Sequence[Task], plan
     """Call under the project's lock. The branch is made when the first task needs it."""
     access.require(user, project.workspace_id, ROLE_NEEDED)
     title = tasks.checked_words(title, "")["title"]
-    target = chosen[0].change.target if chosen else projects.target_of(project)
+    target = chosen[0].change.target if chosen else project_settings.target_of(project)
     batch = Batch.objects.create(project=project, title=title, target=target, planned_in=planned_in, created_by=user)
     batch.branch = f"brabo/batch-{batch.pk}-{slugify(title)[:40]}".rstrip("-_")
     batch.save()
-    carrying.note(batch, "started", Actor.of(user))
+    batch_job.note(batch, "started", Actor.of(user))
     for task in chosen:
         membership.enrol(task, batch, Actor.of(user))
-    schedule.start(carrying.JOB, batch.pk, None)
+    schedule.start(batch_job.JOB, batch.pk, None)
     return batch
 
 
@@ -68,7 +70,7 @@ def _changing(user: User, batch: Batch) -> Iterator[None]:
             raise Conflict(f"This batch is already {'merged' if batch.is_open else batch.status}.")
         yield
         batch.save()
-        schedule.start(carrying.JOB, batch.pk, None)
+        schedule.start(batch_job.JOB, batch.pk, None)
 
 
 def add(user: User, batch: Batch, task_ids: Sequence[int]) -> None:
@@ -118,8 +120,8 @@ def _check_revert(batch: Batch, dropped: list[Task]) -> None:
     try:
         mirror = Mirror.of(batch.project_id)
         mirror.fetch()
-        tip, target = branching.head_of(mirror, batch.branch), branching.head_of(mirror, batch.target)
-        reverting.without(mirror, batch, tip, target, [*landed, *carrying.being_dropped(batch)])
+        tip, target = task_base.head_of(mirror, batch.branch), task_base.head_of(mirror, batch.target)
+        reverting.without(mirror, batch, tip, target, [*landed, *batch_job.being_dropped(batch)])
     except reverting.Entangled as tangle:
         raise Conflict(f"{tangle} Drop that work first, or request the change on the pull request.") from None
     except Failure as failure:
@@ -145,4 +147,4 @@ def cancel(user: User, batch: Batch) -> None:
                 elif not task.is_finished:
                     tasks.cancel(user, task)
         batch.status, batch.dropping = Batch.Status.CANCELLED, []
-        carrying.note(batch, "cancelled", Actor.of(user))
+        batch_job.note(batch, "cancelled", Actor.of(user))

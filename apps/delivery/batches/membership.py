@@ -7,10 +7,12 @@ from apps.core import schedule
 from apps.core.locks import session_lock
 from apps.core.models import Job
 from apps.core.refusals import Conflict
-from apps.delivery import kinds, tasks, transitions
+from apps.delivery import kinds
+from apps.delivery.commands import tasks
 from apps.delivery.events import BatchJoined, BatchLeft
 from apps.delivery.models import Batch, Task
 from apps.delivery.models.tasks import TaskQuerySet
+from apps.delivery.state import transitions
 from apps.timeline.record import record
 from apps.timeline.vocabulary import Actor
 

@@ -5,7 +5,7 @@ commits and the other tasks. Whatever more the real branch has came from reviews
 where it changes the lines that go.
 """
 
-from apps.delivery import commits
+from apps.delivery.development import commits
 from apps.delivery.models import Batch, Task
 from apps.repos import merges, names
 from apps.repos.mirror import Mirror

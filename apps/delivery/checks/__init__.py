@@ -1,1 +1,1 @@
-"""What a project asks of every change besides its tests: rules, linters, and which tests a path calls for."""
+"""What Brabo establishes about a commit by running things."""

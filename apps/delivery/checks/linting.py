@@ -6,20 +6,22 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from apps.agents.tools import Bench, ToolError
+from apps.agents.tools.interface import Bench, ToolError
+from apps.analysis import globs
+from apps.analysis.globs import PathCommand
+from apps.analysis.inspection import linter_detection
 from apps.core.leases import Wait
 from apps.core.text import head_and_tail
-from apps.delivery import feedback, suites
-from apps.delivery.checks import detection, globs, rules
+from apps.delivery.checks import rules, suites
 from apps.delivery.checks.events import Linted
-from apps.delivery.checks.globs import PathCommand
-from apps.delivery.checks.selection import changed_paths
+from apps.delivery.checks.tests_by_path import changed_paths
 from apps.delivery.models import DeliverySettings, Round, Suite, Task
 from apps.delivery.models.checks import CheckSettings
+from apps.delivery.state import feedback
 from apps.repos import checkouts, names, reading
 from apps.repos.mirror import Mirror
 from apps.repos.models import Checkout
-from apps.sandbox.egress import own
+from apps.sandbox.egress import trusted_commands
 from apps.timeline.record import record
 
 FILES = "{files}"
@@ -67,7 +69,7 @@ def linters_at(mirror: Mirror, base: str) -> list[PathCommand]:
 
 def detected_at(mirror: Mirror, base: str) -> list[PathCommand]:
     with reading.files_at(mirror, base) as read:
-        return detection.linters(mirror.paths(base), read)
+        return linter_detection.linters(mirror.paths(base), read)
 
 
 class Pass:
@@ -106,7 +108,7 @@ class Pass:
     def _lint(self, linter: PathCommand, files: list[str]) -> Result:
         seconds = DeliverySettings.of(self.task.project_id).test_seconds
         script = _script(linter, files, _STAGE.format(base=self.base))
-        done = own.run(self.bench.sandbox(), script, self.lease, seconds=seconds)
+        done = trusted_commands.run(self.bench.sandbox(), script, self.lease, seconds=seconds)
         if done.exit_code == 0:
             return Result(command=linter.command, outcome="passed")
         outcome: Literal["not_installed", "failed"] = "not_installed" if done.exit_code == NOT_FOUND else "failed"

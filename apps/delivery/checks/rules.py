@@ -6,11 +6,11 @@ They come from the project's settings, so no commit can loosen the rules that it
 import hashlib
 from collections.abc import Iterable, Iterator
 
+from apps.analysis import globs
 from apps.core.encodings import as_utf8
 from apps.core.leases import Lease
 from apps.core.text import one_line, storable
-from apps.delivery import suites
-from apps.delivery.checks import globs, verdicts
+from apps.delivery.checks import suites, verdicts
 from apps.delivery.models import Finding, Round, Task, Verdict
 from apps.delivery.models.checks import CheckSettings
 from apps.repos import names

@@ -3,10 +3,11 @@
 from django import template
 
 from apps.accounts.models import User
-from apps.delivery import projects, reviews
 from apps.delivery.batches import contents
+from apps.delivery.commands import reviews
 from apps.delivery.models import Task
-from apps.delivery.pages import checks
+from apps.delivery.state import project_settings
+from apps.delivery.web.pages import checks
 
 register = template.Library()
 register.filter("checks", checks.of_round)
@@ -15,7 +16,7 @@ register.filter("merge_checks", checks.of_merge)
 register.filter("host_checks", checks.of_host)
 register.filter("batch_items", contents.items)
 register.filter("assumptions", contents.assumptions_of)
-register.filter("target", projects.target_of)
+register.filter("target", project_settings.target_of)
 
 
 @register.filter

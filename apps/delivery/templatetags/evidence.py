@@ -2,7 +2,7 @@
 
 from django import template
 
-from apps.delivery.looks import comparing
+from apps.delivery.checks.browser import comparison
 
 register = template.Library()
-register.filter("page_pairs", comparing.pairs)
+register.filter("page_pairs", comparison.pairs)

@@ -7,8 +7,10 @@ from django import template
 
 from apps.accounts import access
 from apps.accounts.models import Role, User
-from apps.llm import choice, ledger, limits, money, preferences, prices
+from apps.llm import money, preferences
 from apps.llm.models import Effort, Meter, Model
+from apps.llm.providers import choice, limits
+from apps.llm.spending import ledger, prices
 from apps.timeline.models import Session
 
 register = template.Library()

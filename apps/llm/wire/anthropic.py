@@ -6,7 +6,7 @@ from typing import Any
 
 from apps.llm.messages import AssistantMessage, Message, Reasoning, Request, ToolCall
 from apps.llm.models import Model
-from apps.llm.wire import schemas, standins
+from apps.llm.wire import sanitising, schemas
 from apps.llm.wire.faults import ProviderError
 from apps.llm.wire.reply import PartialCall, PartialReasoning, PartialText, Reply, Usage
 
@@ -54,13 +54,13 @@ def _blocks(message: Message, model: Model, label: str) -> list[Json]:
     if message.role == "assistant":
         return _assistant(message, label)
     seen = message.images if model.takes_images else ()
-    text = standins.text(message.text) if seen else standins.unseen(message)
+    text = sanitising.text(message.text) if seen else sanitising.unseen(message)
     sources = [{"type": "base64", "media_type": image.media_type, "data": image.data} for image in seen]
     blocks: list[Json] = [*({"type": "image", "source": source} for source in sources), {"type": "text", "text": text}]
     if message.role == "user":
         return blocks
     result = {"content": blocks if seen else text, "is_error": message.is_error}
-    return [{"type": "tool_result", "tool_use_id": standins.call_id(message.call_id, _CALL_ID), **result}]
+    return [{"type": "tool_result", "tool_use_id": sanitising.call_id(message.call_id, _CALL_ID), **result}]
 
 
 def _assistant(message: AssistantMessage, label: str) -> list[Json]:
@@ -72,13 +72,13 @@ def _assistant(message: AssistantMessage, label: str) -> list[Json]:
             elif part.provider == label and part.signature and part.id == "redacted_thinking":
                 blocks.append({"type": "redacted_thinking", "data": part.signature})
         elif isinstance(part, ToolCall):
-            use = {"name": standins.name(part.name), "input": standins.arguments(part.arguments) or {}}
-            blocks.append({"type": "tool_use", "id": standins.call_id(part.id, _CALL_ID), **use})
+            use = {"name": sanitising.name(part.name), "input": sanitising.arguments(part.arguments) or {}}
+            blocks.append({"type": "tool_use", "id": sanitising.call_id(part.id, _CALL_ID), **use})
         elif part.strip():
             blocks.append({"type": "text", "text": part})
     # A turn may not end with thinking, as one does that ran out of tokens.
     if not blocks or "thinking" in blocks[-1]["type"]:
-        blocks.append({"type": "text", "text": standins.NOTHING})
+        blocks.append({"type": "text", "text": sanitising.NOTHING})
     return blocks
 
 

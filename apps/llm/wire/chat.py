@@ -7,7 +7,7 @@ from typing import Any
 
 from apps.llm.messages import AssistantMessage, Message, Request, ToolResult, ToolSpec, UserMessage
 from apps.llm.models import Model
-from apps.llm.wire import schemas, standins
+from apps.llm.wire import sanitising, schemas
 from apps.llm.wire.faults import ProviderError
 from apps.llm.wire.reply import PartialCall, PartialReasoning, PartialText, Reply, Usage
 
@@ -74,16 +74,16 @@ def _marked_for_cache(message: Json) -> Json:
 
 def _message(message: Message, model: Model, label: str) -> Json:
     if message.role == "tool":
-        call_id = standins.call_id(message.call_id, _CALL_ID)
-        text = standins.text(message.text) if model.takes_images else standins.unseen(message)
+        call_id = sanitising.call_id(message.call_id, _CALL_ID)
+        text = sanitising.text(message.text) if model.takes_images else sanitising.unseen(message)
         return {"role": "tool", "tool_call_id": call_id, "content": text}
     return _user(message, model) if message.role == "user" else _assistant(message, model.provider.kind, label)
 
 
 def _user(message: UserMessage, model: Model) -> Json:
     if not (message.images and model.takes_images):
-        return {"role": "user", "content": standins.unseen(message)}
-    return {"role": "user", "content": _with_images(standins.text(message.text), message)}
+        return {"role": "user", "content": sanitising.unseen(message)}
+    return {"role": "user", "content": _with_images(sanitising.text(message.text), message)}
 
 
 def _with_images(text: str, message: UserMessage | ToolResult) -> list[Json]:
@@ -92,15 +92,15 @@ def _with_images(text: str, message: UserMessage | ToolResult) -> list[Json]:
 
 
 def _assistant(message: AssistantMessage, kind: str, label: str) -> Json:
-    sent: Json = {"role": "assistant", "content": message.text if message.calls else standins.text(message.text)}
+    sent: Json = {"role": "assistant", "content": message.text if message.calls else sanitising.text(message.text)}
     if kind == "deepseek":
         sent["reasoning_content"] = ""  # required even of a turn that had none
     for part in message.reasoning:
         if part.provider == label and part.id in (DETAILS, *PLAIN):
             sent[part.id] = json.loads(part.signature or "[]") if part.id == DETAILS else part.text
     for call in message.calls:
-        function = standins.function(call)
-        replayed: Json = {"id": standins.call_id(call.id, _CALL_ID), "type": "function", "function": function}
+        function = sanitising.function(call)
+        replayed: Json = {"id": sanitising.call_id(call.id, _CALL_ID), "type": "function", "function": function}
         signature = call.signature if message.model == label else None
         if signature or (kind == "gemini" and call is message.calls[0]):
             replayed["extra_content"] = {"google": {"thought_signature": signature or UNSIGNED}}
@@ -188,7 +188,7 @@ def _is_another(call: PartialCall, call_id: str, has_arguments: bool) -> bool:
     """Some servers give every call the same index, or none. Others repeat a call's name in each of its pieces."""
     if call.name and call_id and call_id != call.id:
         return True
-    return has_arguments and standins.arguments(call.arguments) is not None
+    return has_arguments and sanitising.arguments(call.arguments) is not None
 
 
 def usage_of(usage: Json, read: str, written: str) -> Usage:

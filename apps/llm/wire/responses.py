@@ -7,7 +7,7 @@ from typing import Any
 
 from apps.llm.messages import AssistantMessage, Block, Message, Reasoning, Request, ToolCall, ToolResult, UserMessage
 from apps.llm.models import Model
-from apps.llm.wire import chat, schemas, standins
+from apps.llm.wire import chat, sanitising, schemas
 from apps.llm.wire.faults import ProviderError
 from apps.llm.wire.reply import PartialCall, PartialReasoning, PartialText, Reply
 
@@ -53,15 +53,15 @@ def _items(message: Message, model: Model, label: str) -> list[Json]:
         return _assistant(message, label)
     if message.role == "user":
         return [{"role": "user", "content": _content(message, model)}]
-    call_id = standins.call_id(message.call_id, _CALL_ID)
+    call_id = sanitising.call_id(message.call_id, _CALL_ID)
     return [{"type": "function_call_output", "call_id": call_id, "output": _content(message, model)}]
 
 
 def _content(message: UserMessage | ToolResult, model: Model) -> str | list[Json]:
     if not (message.images and model.takes_images):
-        return standins.unseen(message)
+        return sanitising.unseen(message)
     images = [{"type": "input_image", "image_url": image.url, "detail": "auto"} for image in message.images]
-    return [{"type": "input_text", "text": standins.text(message.text)}, *images]
+    return [{"type": "input_text", "text": sanitising.text(message.text)}, *images]
 
 
 def _assistant(message: AssistantMessage, label: str) -> list[Json]:
@@ -78,7 +78,7 @@ def _assistant(message: AssistantMessage, label: str) -> list[Json]:
             items.append({**item, "id": block.id} if reasoned and block.id else item)
     while items and items[-1]["type"] == "reasoning":
         items.pop()
-    return items or [_said(standins.NOTHING, Block(kind="text"))]
+    return items or [_said(sanitising.NOTHING, Block(kind="text"))]
 
 
 def _said(text: str, block: Block) -> Json:
@@ -88,7 +88,7 @@ def _said(text: str, block: Block) -> Json:
 
 
 def _call(call: ToolCall) -> Json:
-    return {"type": "function_call", "call_id": standins.call_id(call.id, _CALL_ID), **standins.function(call)}
+    return {"type": "function_call", "call_id": sanitising.call_id(call.id, _CALL_ID), **sanitising.function(call)}
 
 
 class Reader:

@@ -3,8 +3,8 @@
 from django.utils.crypto import salted_hmac
 
 from apps.accounts.models import Credential
-from apps.llm import connections
 from apps.llm.models import SCRIPTED, Assignment, Provider
+from apps.llm.providers import connections
 from apps.projects.models import Project, ProjectQuerySet
 
 ROUTE = "tour/model/v1"

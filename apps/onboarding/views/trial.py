@@ -9,7 +9,7 @@ from apps.accounts.models import Role
 from apps.actions.models import Action
 from apps.actions.policy_page import project_of
 from apps.core.failures import InfraFailure
-from apps.delivery import projects
+from apps.delivery.state import project_settings
 from apps.environments.models import Environment
 from apps.onboarding import trials
 from apps.onboarding.models import Trial
@@ -46,7 +46,7 @@ def page(request: HttpRequest, pk: int) -> HttpResponse:
 
 def detected_set_up(request: HttpRequest, pk: int) -> HttpResponse:
     """Apart from the form, because the first look copies the whole repository."""
-    branch = projects.target_of(project_of(request, pk))
+    branch = project_settings.target_of(project_of(request, pk))
     try:
         mirror = Mirror.of(pk)
         found = {"command": trials.detected_set_up(mirror, mirror.tip(branch))}

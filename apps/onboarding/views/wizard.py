@@ -18,8 +18,9 @@ from apps.accounts.models import Role
 from apps.core.failures import InfraFailure
 from apps.core.refusals import Conflict, Refusal
 from apps.core.text import storable
-from apps.llm import budgets, choice
 from apps.llm.models import Scope
+from apps.llm.providers import choice
+from apps.llm.spending import budgets
 from apps.onboarding import approval, diagnostics, drafts, plans, team
 from apps.onboarding.models import Draft
 from apps.projects.models import Project

@@ -18,10 +18,9 @@ from apps.core.locks import project_lock, session_lock
 from apps.core.models import Job
 from apps.core.refusals import Conflict, Refusal
 from apps.core.text import one_line, typed
-from apps.delivery import tasks
-from apps.delivery.checks import configuration
+from apps.delivery.commands import check_settings, tasks
 from apps.delivery.models import Task
-from apps.delivery.projects import COMMAND_LIMIT
+from apps.delivery.state.project_settings import COMMAND_LIMIT
 from apps.oversight.events import AuditChanged
 from apps.oversight.models import UNATTENDED, Audit, Item
 from apps.oversight.wording import counted
@@ -45,7 +44,7 @@ def create(user: User, project: Project, title: str, instruction: str = "", comm
         "title": tasks.checked_words(title, "")["title"],
         "instruction": typed(instruction, "instruction", limit=TEXT_LIMIT),
         "command": typed(command, "command", limit=COMMAND_LIMIT),
-        "glob": "\n".join(configuration.checked_globs(glob.splitlines(), "glob")),
+        "glob": "\n".join(check_settings.checked_globs(glob.splitlines(), "glob")),
     }
     if bool(fields["command"]) == bool(fields["glob"]):
         raise Refusal(f"Give a command or a glob{', and not both' * bool(fields['glob'])}.", "command")

@@ -11,7 +11,7 @@ from django.views.decorators.http import require_GET, require_http_methods, requ
 from apps.accounts import access
 from apps.accounts.authentication import person
 from apps.accounts.models import Role
-from apps.delivery.pages.visits import numbers
+from apps.delivery.web.pages.viewer import numbers
 from apps.oversight.audits import control, tally
 from apps.oversight.models import STATES, Audit
 from apps.oversight.wording import counted

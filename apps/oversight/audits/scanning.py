@@ -6,14 +6,14 @@ from functools import partial
 from django.db import transaction
 from django.utils import timezone
 
+from apps.analysis import globs
 from apps.core.failures import Failure, InfraFailure, PolicyFailure
 from apps.core.leases import Lease
 from apps.core.locks import project_lock
 from apps.core.text import head_and_tail, one_line, storable
-from apps.delivery import projects
-from apps.delivery.checks import globs
-from apps.delivery.hosting import patience
 from apps.delivery.models import DeliverySettings
+from apps.delivery.publishing import host_retries
+from apps.delivery.state import project_settings
 from apps.environments import sandboxes
 from apps.oversight.audits import control
 from apps.oversight.events import AuditScanned
@@ -33,8 +33,8 @@ def scan(lease: Lease) -> None:
     audit, began = Audit.objects.select_related("project").get(pk=lease.subject), timezone.now()
     if audit.closed_at:
         return
-    with patience.with_repository():
-        mirror, target = Mirror.of(audit.project_id), projects.target_of(audit.project)
+    with host_retries.with_repository():
+        mirror, target = Mirror.of(audit.project_id), project_settings.target_of(audit.project)
         mirror.fetch()
     if not (commit := mirror.tip(target)):
         raise InfraFailure(f"The repository has no branch {target} to scan.")

@@ -5,9 +5,9 @@ from typing import Any
 
 from django import template
 
-from apps.planning.drafts import ModuleDraft
-from apps.planning.pages import diagrams
+from apps.planning.backlog.drafts import ModuleDraft
 from apps.planning.stages import Stage
+from apps.planning.web.pages import diagrams
 
 register = template.Library()
 COLUMNS_ON_A_CARD = 3

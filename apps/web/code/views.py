@@ -14,9 +14,9 @@ from apps.accounts.authentication import person
 from apps.accounts.models import Role
 from apps.core.failures import Failure
 from apps.core.refusals import Conflict, Refusal
-from apps.delivery.pages.highlighting import highlight
-from apps.delivery.projects import target_of
-from apps.planning.pages.visits import project_of, show
+from apps.delivery.state.project_settings import target_of
+from apps.delivery.web.pages.highlighting import highlight
+from apps.planning.web.pages.shared import project_of, show
 from apps.repos import browsing
 from apps.repos.browsing import Entry, Revision
 from apps.repos.mirror import Mirror

@@ -7,7 +7,7 @@ from django.utils.html import format_html
 
 from apps.accounts import access
 from apps.accounts.models import User
-from apps.planning.pages import needs
+from apps.planning.web.pages import needs
 from apps.sandbox import backends
 from apps.web import overview
 

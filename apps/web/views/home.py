@@ -10,10 +10,11 @@ from django.utils import timezone
 from apps.accounts import access
 from apps.accounts.authentication import person
 from apps.actions.models import Action
-from apps.delivery import approvals
 from apps.delivery.models import Task
-from apps.llm import choice, ledger
-from apps.planning.pages import needs
+from apps.delivery.web import merge_approvals
+from apps.llm.providers import choice
+from apps.llm.spending import ledger
+from apps.planning.web.pages import needs
 from apps.projects.models import Project
 from apps.web import overview
 
@@ -75,7 +76,7 @@ def inbox(request: HttpRequest) -> HttpResponse:
     start, stop = (page.number - 1) * INBOX_PAGE, page.number * INBOX_PAGE
     context = {
         "page": page,
-        "merges": approvals.pending(person(request)).count(),
+        "merges": merge_approvals.pending(person(request)).count(),
         "decisions": decisions[start:stop],
         "needs": planning[max(start - asked, 0) : max(stop - asked, 0)],
         "blocked": blocked[max(start - before_blocked, 0) : max(stop - before_blocked, 0)],

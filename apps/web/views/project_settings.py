@@ -10,7 +10,7 @@ from apps.accounts.forms import cleaned
 from apps.accounts.models import Role
 from apps.core import edits
 from apps.core.failures import InfraFailure
-from apps.delivery import projects
+from apps.delivery.state import project_settings
 from apps.onboarding import adoption
 from apps.web.forms import GeneralForm
 from apps.web.views.projects import project_of
@@ -34,7 +34,7 @@ def detected_tests(request: HttpRequest, pk: int) -> HttpResponse:
     """Apart from the form, because the first look copies the whole repository."""
     project = project_of(request, pk)
     try:
-        found = {"command": projects.detected_test_command(project)}
+        found = {"command": project_settings.detected_test_command(project)}
     except InfraFailure as failure:
         found = {"failure": str(failure)}
-    return render(request, "web/_detected_tests.html", {"branch": projects.target_of(project), **found})
+    return render(request, "web/_detected_tests.html", {"branch": project_settings.target_of(project), **found})

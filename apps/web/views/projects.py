@@ -9,11 +9,12 @@ from apps.accounts import access
 from apps.accounts.authentication import person
 from apps.accounts.forms import cleaned
 from apps.accounts.models import Role
-from apps.delivery import tasks
+from apps.delivery.commands import tasks
 from apps.delivery.models import Task
-from apps.llm import choice, ledger
+from apps.llm.providers import choice
+from apps.llm.spending import ledger
 from apps.planning import roster, stages
-from apps.planning.pages import needs
+from apps.planning.web.pages import needs
 from apps.projects.models import Project
 from apps.web import overview
 from apps.web.forms import PrerequisitesForm

@@ -11,8 +11,8 @@ from apps.accounts.authentication import person
 from apps.accounts.models import Role, User
 from apps.agents import control
 from apps.agents.models import Run
-from apps.delivery import waiting
 from apps.delivery.models import Task
+from apps.delivery.state import waiting
 from apps.planning import briefs, stages
 from apps.timeline import rendering, sessions
 from apps.timeline.models import Session

@@ -10,7 +10,7 @@ from apps.accounts.authentication import person
 from apps.accounts.models import Role
 from apps.core import machines
 from apps.core.locks import release_connection
-from apps.llm import choice
+from apps.llm.providers import choice
 from apps.onboarding.demo import provider
 from apps.projects.models import Project
 from apps.sandbox import availability, backends

@@ -1,6 +1,7 @@
 import pytest
 
-from apps.delivery.checks import configuration, detection
+from apps.analysis.inspection import linter_detection
+from apps.delivery.commands import check_settings
 from apps.repos.mirror import Mirror
 from tests.support import repos
 from tests.support.shop import DONE, terminal, write
@@ -14,7 +15,7 @@ NO_TODO = "! grep -Hn TODO {files}"
 def linted(owner, adopted, start):
     def run(dev, *linters, **rules):
         entries = [{"paths": ["*.txt"], "command": command} for command in linters]
-        configuration.configure(owner, adopted, linters=entries or None, **rules)
+        check_settings.configure(owner, adopted, linters=entries or None, **rules)
         return start(dev, test_command="true")
 
     return run
@@ -58,7 +59,7 @@ def test_a_husky_hook_is_detected_and_finds_the_changed_files_staged(linted, sto
 
 
 def found(files):
-    return [str(one) for one in detection.linters(list(files), lambda path: files[path].encode())]
+    return [str(one) for one in linter_detection.linters(list(files), lambda path: files[path].encode())]
 
 
 @pytest.mark.parametrize(

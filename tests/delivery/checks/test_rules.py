@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from apps.delivery import reviews
 from apps.delivery.checks import rules
+from apps.delivery.commands import reviews
 from apps.delivery.models.checks import CheckSettings
 from apps.repos import diffs
 from tests.support import repos

@@ -1,8 +1,8 @@
 import pytest
 
-from apps.delivery.checks import selection
-from apps.delivery.checks.globs import PathCommand
-from apps.delivery.inspection import detection
+from apps.analysis.globs import PathCommand
+from apps.analysis.inspection import suite_detection
+from apps.delivery.checks import tests_by_path
 from apps.delivery.models.checks import CheckSettings
 from tests.support import repos
 from tests.support.shop import DONE, write
@@ -24,7 +24,7 @@ ROUTES = [PathCommand(["api/**", "schema/**"], "api"), PathCommand(["web/**", "s
     ],
 )
 def test_the_changed_paths_choose_the_command(whole, paths, expected):
-    assert selection.choose(ROUTES, whole, paths) == expected
+    assert tests_by_path.choose(ROUTES, whole, paths) == expected
 
 
 @pytest.mark.parametrize(
@@ -37,15 +37,15 @@ def test_the_changed_paths_choose_the_command(whole, paths, expected):
     ],
 )
 def test_projects_in_subfolders_are_detected_unless_they_share_a_workspace(files, folders):
-    assert list(detection.separate_projects(list(files), lambda path: files[path].encode())) == folders
+    assert list(suite_detection.separate_projects(list(files), lambda path: files[path].encode())) == folders
 
 
 def test_detected_globs_count_both_names_of_a_rename_and_yield_to_a_given_command(origin, mirror):
     base = repos.commit(origin, {"api/go.mod": "", "api/a.txt": "a\n", "web/package.json": NODE, "job/go.mod": ""})
     commit = repos.commit(origin, {"api/a.txt": None, "web/a.txt": "a\n"})
     api, job, web = "(cd ./api && go test ./...)", "(cd ./job && go test ./...)", "(cd ./web && npm test)"
-    assert selection.command_for(mirror.project_id, f"{api} && {job} && {web}", base, commit) == f"{api} && {web}"
-    assert selection.command_for(mirror.project_id, "make check", base, commit) == "make check"
+    assert tests_by_path.command_for(mirror.project_id, f"{api} && {job} && {web}", base, commit) == f"{api} && {web}"
+    assert tests_by_path.command_for(mirror.project_id, "make check", base, commit) == "make check"
 
 
 def test_the_evidence_runs_the_command_of_the_changed_paths(adopted, start):

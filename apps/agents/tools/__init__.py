@@ -1,0 +1,1 @@
+"""What a tool declares, and the tools that several roles share."""

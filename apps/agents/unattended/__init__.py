@@ -1,0 +1,1 @@
+"""Working while nobody is there to answer."""

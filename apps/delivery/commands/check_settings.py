@@ -1,0 +1,116 @@
+"""Changing a project's checks, and reading them as a person types them."""
+
+import json
+import re
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from apps.accounts import access
+from apps.accounts.models import Role, User
+from apps.analysis import globs
+from apps.core.locks import project_lock, session_lock
+from apps.core.refusals import Refusal
+from apps.core.text import one_line, typed
+from apps.delivery.checks.browser.page_loader import MOST_PAGES
+from apps.delivery.checks.events import ChecksChanged
+from apps.delivery.models.checks import CheckSettings
+from apps.delivery.state.project_settings import COMMAND_LIMIT
+from apps.projects.models import Project
+from apps.timeline import sessions
+from apps.timeline.record import record
+from apps.timeline.vocabulary import Actor
+
+ROLE_NEEDED = Role.MAINTAINER
+MOST_GLOBS, MOST_COMMANDS, LINE_LIMIT = 200, 30, 2000
+Stored = list[dict[str, Any]]
+
+
+def configure(user: User, project: Project, **changes: Any) -> CheckSettings:
+    """Takes the fields of `CheckSettings`. After a refusal nothing has changed."""
+    access.require(user, project.workspace_id, ROLE_NEEDED)
+    checked = {name: None if value is None else _CHECKS[name](value, name) for name, value in changes.items()}
+    with project_lock(project.pk):
+        settings = CheckSettings.of(project.pk)
+        wanted = {"start_command": settings.start_command, "pages": settings.pages} | checked
+        if checked.get("pages") and checked["pages"] != settings.pages and not wanted["start_command"]:
+            raise Refusal("These pages need a start command that serves them.", "start_command")
+        if wanted["start_command"] and not wanted["pages"]:
+            checked["pages"] = ["/"]
+        changed = {name: value for name, value in checked.items() if value != getattr(settings, name)}
+        for name, value in changed.items():
+            setattr(settings, name, value)
+        settings.save()
+        if changed:
+            standing, told = sessions.standing(project), {name: json.dumps(value) for name, value in changed.items()}
+            with session_lock(standing.pk):
+                record(standing.pk, ChecksChanged(settings=told), Actor.of(user))
+    return settings
+
+
+def _lines(texts: Iterable[str], field: str, most: int, limit: int = LINE_LIMIT) -> list[str]:
+    lines = list(dict.fromkeys(filter(None, (typed(text, field, limit=limit) for text in texts))))
+    if len(lines) > most:
+        raise Refusal(f"There are {len(lines)} entries, and the limit is {most}.", field)
+    if several := next((line for line in lines if re.search("[\r\n]", line)), None):
+        raise Refusal(f"“{one_line(several)}” has several lines. Join them with &&, or put them in a script.", field)
+    return lines
+
+
+def checked_globs(texts: list[str], field: str) -> list[str]:
+    """`a, b` is two globs, as it is before a command. Taken as one it would match nothing, and guard nothing."""
+    parts = [part for line in _lines(texts, field, MOST_GLOBS) for part in re.split(r",(?![^{]*\})", line)]
+    found = _lines((re.sub(r"""^\s*(["'`])(.*)\1\s*$""", r"\2", part) for part in parts), field, MOST_GLOBS)
+    for glob in found:
+        try:
+            globs.matching([glob], [])
+        except ValueError as error:
+            raise Refusal(f"“{one_line(glob)}” is not a glob. {error}", field) from None
+    return found
+
+
+def _commands(texts: list[str], field: str) -> list[str]:
+    return _lines(texts, field, MOST_COMMANDS, COMMAND_LIMIT)
+
+
+def _path_commands(entries: Stored, field: str) -> Stored:
+    if len(entries) > MOST_COMMANDS:
+        raise Refusal(f"There are {len(entries)} entries, and the limit is {MOST_COMMANDS}.", field)
+    return [_path_command(field, **entry) for entry in entries]
+
+
+def _path_command(field: str, paths: list[str], command: str) -> dict[str, Any]:
+    checked, commands = checked_globs(paths, field), _commands([command], field)
+    if not checked or not commands:
+        line = one_line(f"{', '.join(paths)} {command}")
+        raise Refusal(f"“{line}” needs globs, a colon and a command, as in `*.py: ruff check {{files}}`.", field)
+    return {"paths": checked, "command": commands[0]}
+
+
+def _port(port: int, field: str) -> int:
+    if not 1024 <= port < 2**16:
+        raise Refusal("Give a port from 1024 to 65535, or none if the command uses $PORT.", field)
+    return port
+
+
+def _pages(texts: list[str], field: str) -> list[str]:
+    return list(dict.fromkeys(_page(text, field) for text in _lines(texts, field, MOST_PAGES)))
+
+
+def _page(text: str, field: str) -> str:
+    """An address copied from the browser, of the project on the person's own machine, stands for its path."""
+    path = re.sub(r"^(?:https?://)?(?:localhost|127\.0\.0\.1)(?::\d+)?(?=/|$)", "", text, flags=re.IGNORECASE)
+    if re.match(r"\w+://|//", path):
+        raise Refusal(f"“{one_line(text)}” is another site's address. Give a path, such as /cart/.", field)
+    return "/" + path.removeprefix("/")
+
+
+_CHECKS: dict[str, Callable[[Any, str], Any]] = {
+    "append_only": checked_globs,
+    "protected": checked_globs,
+    "required_commands": _commands,
+    "linters": _path_commands,
+    "tests_by_path": _path_commands,
+    "start_command": lambda text, field: typed(text, field, limit=COMMAND_LIMIT),
+    "port": _port,
+    "pages": _pages,
+}

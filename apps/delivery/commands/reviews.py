@@ -1,0 +1,105 @@
+"""The person's review: comments on lines, Request changes, and waiving a scanner's finding."""
+
+from collections.abc import Sequence
+
+from django.db.models import QuerySet
+
+from apps.accounts import access
+from apps.accounts.models import Role, User
+from apps.agents.models import Keep
+from apps.core.refusals import Conflict, Refusal
+from apps.core.text import one_line, typed
+from apps.delivery.checks import suites
+from apps.delivery.commands import tasks
+from apps.delivery.development import round_diff
+from apps.delivery.events import ChangesRequested, FindingWaived
+from apps.delivery.models import Comment, Finding, Review, Task
+from apps.delivery.state import feedback, transitions
+from apps.repos.mirror import Mirror
+from apps.timeline.attachments import Ids, attach
+from apps.timeline.record import record
+from apps.timeline.vocabulary import Actor
+
+TEXT_LIMIT = 100_000
+COMMENT_LIMIT = 10_000
+REVIEWABLE = (Task.Status.IN_REVIEW, Task.Status.READY_TO_PUBLISH, Task.Status.READY_TO_MERGE, Task.Status.BLOCKED)
+
+
+def why_not_reviewable(task: Task) -> str | None:
+    if not task.role or task.taken_over_by_id:
+        return "A person has this branch, so no agent would answer. Push to it, and the gates run again."
+    if task.status not in REVIEWABLE or not task.checkout_id or task.incoming:
+        return "Nothing is handed in at the moment. To steer the agent, write to it in the thread."
+    return None
+
+
+def drafts(user: User, task: Task) -> QuerySet[Comment]:
+    return task.change.comments.filter(author=user, review=None)
+
+
+def comment(
+    user: User, task: Task, *, path: str, line: int, text: str, side: str = "new", commit: str = "", since: str = ""
+) -> Comment:
+    """Not yet saved: saving it makes it a draft. `since` and `commit` are the ends of the diff that was shown."""
+    access.require(user, task.project.workspace_id, Role.DEVELOPER)
+    text = typed(text, "text", limit=COMMENT_LIMIT, required=True)
+    rounds = {round.commit: round for round in task.change.rounds.all()}
+    round = rounds.get(commit or task.change.head)
+    if not round or (since and since not in rounds):
+        raise Refusal("This task has no such commit to comment on.", "commit")
+    files = round_diff.diff(Mirror.of(task.project_id), round, rounds.get(since))
+    lines = (one for file in files if file.path == path for hunk in file.hunks for one in hunk.lines)
+    found = next((one for one in lines if (one.old if side == Comment.Side.OLD else one.new) == line), None)
+    if not found:
+        raise Refusal(f"The diff has no line {line} in {one_line(path)}.", "line")
+    where = {"commit": round.commit, "path": path, "side": side, "line": line, "quote": found.text[:500]}
+    return Comment(change=task.change, author=user, text=text, **where)
+
+
+def request_changes(
+    user: User, task: Task, text: str = "", comments: Sequence[Comment] = (), attachments: Ids = ()
+) -> Review:
+    """Sends the text and the person's drafts to the same agent, and starts the round count afresh."""
+    text = typed(text, "text", limit=TEXT_LIMIT)
+    with tasks.taken_by(user, task):
+        if reason := why_not_reviewable(task):
+            raise Conflict(reason)
+        Comment.objects.bulk_create(comments)
+        if not text and not attachments and not drafts(user, task).exists():
+            raise Refusal("Say what should change, or comment on a line of the diff.", "text")
+        review = Review.objects.create(change=task.change, author=user, commit=task.change.head, text=text)
+        sent = drafts(user, task).update(review=review)
+        send(task, review, sent)
+        attach(user, task.session, attachments)
+    return review
+
+
+def send(task: Task, review: Review, comments: int) -> None:
+    """Call under the session's lock."""
+    requested = ChangesRequested(review=review.pk, text=review.text, comments=comments)
+    record(task.session_id, requested, Actor("person", review.by, review.author_id))
+    transitions.interrupt(task, "changes were requested")
+    task.failed_rounds = 0
+    tasks.take_up_test_command(task)
+    suites.forget_red(task.change.latest_round)
+    transitions.send_back(task, f"{review.by} requested changes.", feedback.word("review", review=review), Keep.ALWAYS)
+
+
+def waive(user: User, finding: Finding, reason: str) -> None:
+    """It holds for that one finding in later rounds too. A task that only waived findings blocked goes on."""
+    verdict, task = finding.verdict, finding.verdict.round.change.task
+    access.require(user, task.project.workspace_id, Role.MAINTAINER)
+    reason = typed(reason, "reason", limit=COMMENT_LIMIT, required=True)
+    with tasks.taken_by(user, task):
+        finding.refresh_from_db()
+        if not finding.may_be_waived:
+            raise Conflict("Only a finding that still blocks, and that no model made, can be waived.")
+        same = Finding.objects.filter(verdict__round__change=task.change, fingerprint=finding.fingerprint)
+        same.update(waived_by=user, waiver_reason=reason)
+        record(task.session_id, FindingWaived(finding=str(finding), reason=reason), Actor.of(user))
+        latest = task.change.latest_round
+        current = latest and latest.verdicts.filter(gate=verdict.gate).first()
+        if current and task.blocked_in == Task.Status.IN_REVIEW and not any(f.stands for f in current.findings.all()):
+            current.approved, current.summary = True, "Every finding that blocked was waived."
+            current.save()
+            tasks.retry(user, task)

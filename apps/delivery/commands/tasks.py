@@ -1,0 +1,172 @@
+"""What a person does with a task: create it, retry it, cancel it."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from django.db import transaction
+from django.utils.text import slugify
+
+from apps.accounts import access
+from apps.accounts.models import Role, User
+from apps.actions.models import Action
+from apps.agents import control
+from apps.agents.models import Keep, Run
+from apps.core import schedule
+from apps.core.locks import session_lock
+from apps.core.refusals import Conflict, Refusal
+from apps.core.text import one_line, typed
+from apps.delivery import kinds
+from apps.delivery.checks import suites
+from apps.delivery.commands import issues
+from apps.delivery.development import handover
+from apps.delivery.events import TaskCreated, TaskRetried
+from apps.delivery.models import Change, DeliverySettings, Round, Task
+from apps.delivery.review import secops
+from apps.delivery.state import denials, project_settings, transitions
+from apps.projects.models import Project
+from apps.timeline import sessions
+from apps.timeline.attachments import Ids, attach
+from apps.timeline.models import Session
+from apps.timeline.record import record
+from apps.timeline.vocabulary import Actor
+
+TITLE_LIMIT = 200
+DESCRIPTION_LIMIT = 100_000
+Status = Task.Status
+
+
+def create(
+    user: User,
+    project: Project,
+    title: str,
+    description: str = "",
+    after: Sequence[int] = (),
+    base_branch: str = "",
+    attachments: Ids = (),
+) -> Task:
+    """A title that is the URL of one of the repository's issues starts the task from that issue."""
+    access.require(user, project.workspace_id, Role.DEVELOPER)
+    issue = issues.named_by(project, title)
+    words = checked_words(one_line(issue.title, TITLE_LIMIT) if issue else title, description)
+    prerequisites = list(project.tasks.filter(pk__in=after).exclude(status=Status.CANCELLED))
+    if unknown := set(after) - {task.pk for task in prerequisites}:
+        raise Refusal(f"Task {min(unknown)} is not in this project, or was cancelled.", "after")
+    change: dict[str, Any] = {"closes": issue.number} if issue else {}
+    if base_branch.strip():
+        change["target"] = project_settings.existing_branch(project, base_branch, "base_branch")[0]
+    context = issues.quoted(issue) if issue else ""
+    with transaction.atomic():
+        task = add(project, Actor.of(user), prerequisites, change, **words, context=context, created_by=user)
+        attach(user, task.session, attachments)
+    return task
+
+
+def checked_words(title: str, description: str) -> dict[str, Any]:
+    title = " ".join(typed(title, "title", limit=DESCRIPTION_LIMIT, required=True).split())
+    if len(title) > TITLE_LIMIT:
+        raise Refusal(f"The title is limited to {TITLE_LIMIT} characters. Put the rest in the description.", "title")
+    return {"title": title, "description": typed(description, "description", limit=DESCRIPTION_LIMIT)}
+
+
+@transaction.atomic
+def add(
+    project: Project, actor: Actor, after: Sequence[Task] = (), change: dict[str, Any] | None = None, **fields: Any
+) -> Task:
+    """The one place that makes tasks, from fields that have been checked."""
+    session = sessions.create(Session.Kind.TASK, fields["title"], project.workspace_id, project)
+    task = Task.objects.create(project=project, session=session, **fields)
+    task.after.set(after)
+    branch = f"feature/task-{task.pk}-{slugify(task.title)[:40]}".rstrip("-_")
+    target = task.batch.branch if task.batch else project_settings.target_of(project)
+    Change.objects.create(task=task, **{"branch": branch, "target": target, **(change or {})})
+    record(session.pk, TaskCreated(task=task.pk, title=task.title), actor)
+    schedule.start(transitions.TEAM_JOB, project.pk, None)
+    return task
+
+
+def is_being_written(task: Task) -> bool:
+    approved = Action.objects.filter(session_id=task.session_id, kind__in=kinds.LEAVING, status=Action.Status.APPROVED)
+    return approved.exclude(started_at=None).exists()
+
+
+@contextmanager
+def taken_by(user: User, task: Task) -> Iterator[None]:
+    """Locks an unfinished task for a person's change to it, and reads it afresh."""
+    access.require(user, task.project.workspace_id, Role.DEVELOPER)
+    with session_lock(task.session_id):
+        task.refresh_from_db()
+        if task.is_finished:
+            raise Conflict(f"This task is already {task.status}.")
+        if task.status == Status.IN_BATCH:
+            raise Conflict("This task is merged into its batch. Drop it there, or review the batch's pull request.")
+        if is_being_written(task):
+            raise Conflict("Brabo is writing this change to the repository. Try again in a moment.")
+        yield
+
+
+def cancel(user: User, task: Task) -> None:
+    """A branch that was published stays in the repository, and its pull request on a host is closed."""
+    with taken_by(user, task):
+        transitions.end(task, Status.CANCELLED, Actor.of(user))
+
+
+def retry(user: User, task: Task) -> None:
+    """Goes on from where the task was blocked, with the same conversation and checkout."""
+    with taken_by(user, task):
+        if task.status != Status.BLOCKED:
+            raise Conflict(f"Only a blocked task can be retried, and this one is {task.get_status_display().lower()}.")
+        if task.taken_over_by:
+            raise Conflict(f"{task.taken_over_by.display_name} has taken this task over. Hand it back instead.")
+        record(task.session_id, TaskRetried(task=task.pk), Actor.of(user))
+        note = f"Your work was interrupted: {task.failure_reason}\n\n{user.display_name} asks you to go on with it."
+        denied = None if task.incoming else denials.tell_agent(task)
+        task.attempt, task.failed_rounds = task.attempt + 1, 0
+        has_new_command = take_up_test_command(task)
+        transitions.interrupt(task, "the task was retried")
+        suites.forget_red(task.change.latest_round)
+        if task.blocked_in == Status.TODO:
+            task.after.remove(*task.after.filter(status=Status.CANCELLED))
+            schedule.start(transitions.TEAM_JOB, task.project_id, None)
+        is_handed_in = task.blocked_in not in (Status.TODO, Status.IN_PROGRESS) and not task.incoming
+        latest = task.change.latest_round if is_handed_in else None
+        if denied:
+            transitions.send_back(task, denied.denial, "")
+        elif latest and task.blocked_in != Status.IN_REVIEW and transitions.has_unread_words(task):
+            transitions.send_back_to_read(task)
+        elif latest and has_new_command:
+            same = ("commit", "message", "title", "summary", "reply", "replies", "linters")
+            handover.open_round(task, Actor.of(user), **{name: getattr(latest, name) for name in same})
+        elif latest and task.blocked_in == Status.IN_REVIEW:
+            _retry_round(task, latest, note)
+        else:
+            transitions.move(task, task.blocked_in)
+            if task.status == Status.IN_PROGRESS and task.run:
+                # As the latest word it would displace the objection that the agent was working on.
+                control.resume(task.run, note, Keep.ALWAYS)
+
+
+def take_up_test_command(task: Task) -> bool:
+    """Says whether a person has given the project another one since the task began. It does not save."""
+    command = DeliverySettings.of(task.project_id).test_command
+    if command is None or command == task.test_command or task.sets_test_command or task.must_pass:
+        return False
+    task.test_command = command
+    return True
+
+
+def _retry_round(task: Task, round: Round, note: str) -> None:
+    if round.outcome == Round.Outcome.FAILED and not secops.all_waived(round):
+        if task.role:
+            transitions.send_back(task, round.objection, round.feedback)
+        else:
+            transitions.expect_commits(task)
+        return
+    if not round.has_evidence:
+        round.tests = round.base_tests = round.new_tests = None
+    round.outcome = round.objection = round.feedback = ""
+    round.save()
+    transitions.move(task, Status.IN_REVIEW)
+    for verdict in round.verdicts.filter(run__status=Run.Status.FAILED):
+        assert verdict.run
+        control.resume(verdict.run, note)

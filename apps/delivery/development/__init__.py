@@ -1,0 +1,1 @@
+"""The dev agent, and its work as a commit."""

@@ -1,0 +1,36 @@
+"""What an agent is first told about a repository: its files, and its instructions for agents."""
+
+from collections import Counter
+from pathlib import Path
+
+from apps.agents.templating import render
+from apps.delivery.development import instructions
+from apps.delivery.models import Task
+from apps.repos.mirror import Mirror
+
+TREE_LINES = 200
+
+
+def outline(paths: list[str]) -> str:
+    """Every path if they fit, and otherwise the deepest level of folders that does."""
+    deepest = max((path.count("/") for path in paths), default=0)
+    for depth in range(min(deepest, 8) + 1, 0, -1):
+        groups = Counter(
+            "/".join(parts[:depth]) + "/" * (len(parts) > depth) for parts in (p.split("/") for p in paths)
+        )
+        if len(groups) <= TREE_LINES:
+            break
+    lines = [f"{name} ({files} files)" if name.endswith("/") else name for name, files in sorted(groups.items())]
+    rest = [f"… and {len(lines) - TREE_LINES} more"] if len(lines) > TREE_LINES else []
+    return "\n".join([*lines[:TREE_LINES], *rest])
+
+
+def assignment(task: Task) -> str:
+    """The task in the words with which its dev agent's brief and its reviewers' begin."""
+    return render([Path(__file__).parent / "prompts"], "task.md", task=task)
+
+
+def repository(mirror: Mirror, commit: str) -> dict[str, object]:
+    """The values with which a brief's template describes the repository."""
+    paths = mirror.paths(commit)
+    return {"files": len(paths), "outline": outline(paths), "instructions": instructions.for_brief(mirror, commit)}

@@ -1,0 +1,127 @@
+"""The dev role: it works on one task, in that task's checkout."""
+
+from contextlib import AbstractContextManager
+from typing import Annotated, ClassVar
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from apps.agents import control
+from apps.agents.models import Keep, Run
+from apps.agents.roles import Role
+from apps.agents.tools.checkout import COMMANDS, READING, WRITING
+from apps.agents.tools.interface import Bench, Output, Tool, ToolError
+from apps.agents.tools.plan import UpdatePlan
+from apps.agents.tools.questions import AskPerson
+from apps.agents.tools.sentences import or_sentences
+from apps.core.leases import Lease
+from apps.delivery.checks import linting, rules, tests_by_path
+from apps.delivery.checks.browser.tool import LookAtPage
+from apps.delivery.development import briefing, ignored_files, task_base
+from apps.delivery.flow import team
+from apps.delivery.models import DeliverySettings, Task
+from apps.delivery.models.checks import CheckSettings
+from apps.environments import sandboxes
+from apps.repos import checkouts
+from apps.repos.mirror import Mirror
+from apps.sandbox import backends
+
+LOST = (
+    "Your checkout was lost, and Brabo rebuilt it from its last stored state. "
+    "Recent edits may be missing: check with `git status`."
+)
+
+
+class Answer(BaseModel):
+    text: str
+    comment: int | None = None
+    """The number of the comment, if it came with one."""
+
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
+
+class ReportDone(Tool):
+    """Hands in the files as they are now. Brabo lints and commits them, runs the tests and has them reviewed."""
+
+    name = "report_done"
+    needs_sandbox = True
+    finishes = True
+
+    title: str = ""
+    """The commit's subject: one line of at most 72 characters about the whole change, in the repository's style. Give
+    it each time. When you hand in again without one, your earlier title and summary stay."""
+    summary: str
+    """The description of the whole change as it now stands, for the commit and the pull request: what it does and why,
+    how you checked it, and anything you are unsure of. It is never an account of the last correction alone."""
+    replies: Annotated[list[Answer], or_sentences("text")] = []
+    """When the work came back to you: what you did about each point, or why you did not."""
+
+    def perform(self, bench: Bench) -> Output:
+        if bench.notices:
+            raise ToolError("Not handed in. Check that your files are as you left them, then hand them in again.")
+        bench.close()
+        task = Task.objects.get(pk=bench.run.subject)
+        assert task.checkout_id
+        try:
+            tree = checkouts.snapshot(task.checkout_id, bench.lease)
+            ignored_files.check(bench, task, tree)
+            tree, linted = linting.Pass(bench, task, tree).run()
+        except checkouts.TreeRefused as refusal:
+            raise ToolError(f"Not handed in. {refusal}") from None
+        return Output(
+            "Handed in.", result={"tree": tree, "linters": [dict(one) for one in linted], **self.model_dump()}
+        )
+
+
+class ReportBlocked(Tool):
+    """Stops and calls the person, when the task cannot be done as it stands."""
+
+    name = "report_blocked"
+    finishes = True
+
+    reason: str = Field(min_length=1)
+    """What stands in the way, what you tried, and what you need from the person."""
+
+    def perform(self, bench: Bench) -> Output:
+        return Output("The person has been told.", result={"blocked": self.reason.strip()})
+
+
+class Dev(Role):
+    name = "dev"
+    prompt = "dev.md"
+    tools: ClassVar[tuple[type[Tool], ...]] = (
+        *(*COMMANDS, *READING, *WRITING, LookAtPage),
+        *(UpdatePlan, AskPerson, ReportDone, ReportBlocked),
+    )
+
+    def __init__(self, run: Run, lease: Lease) -> None:
+        super().__init__(run, lease)
+        self.task = Task.objects.select_related("change", "project").get(pk=run.subject)
+        self.settings = DeliverySettings.of(self.task.project_id)
+
+    @property
+    def step_cap(self) -> int:
+        return self.settings.max_steps
+
+    def admit(self) -> None:
+        with team.seat(self.task.project_id, self.lease):
+            super().admit()
+
+    def brief(self) -> str:
+        backends.require(self.task.project.workspace_id)
+        task_base.branch_off(self.task, self.lease)
+        task, mirror, base = self.task, Mirror.of(self.task.project_id), self.task.change.base
+        return self.render(
+            "dev_brief.md",
+            task=task,
+            assignment=briefing.assignment(task),
+            checks=CheckSettings.of(task.project_id),
+            protected=rules.protected_globs(task),
+            linters=linting.linters_at(mirror, base),
+            routes=[] if task.must_pass else tests_by_path.routes_at(mirror, base, task.test_command),
+            **briefing.repository(mirror, base),
+            **sandboxes.described(mirror, base),
+        )
+
+    def checkout(self) -> AbstractContextManager[checkouts.OpenCheckout]:
+        assert self.task.checkout_id
+        return sandboxes.opened(self.task.checkout_id, self.lease, lambda: control.leave_note(self.run, LOST, Keep.NO))

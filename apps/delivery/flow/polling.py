@@ -1,0 +1,127 @@
+"""Polls a project's repository and its host for what people did there. It looks only while work is published."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from django.db.models import Q
+
+from apps.core.failures import Failure
+from apps.core.leases import Lease, Wait
+from apps.core.locks import session_lock
+from apps.delivery.commands import tasks
+from apps.delivery.models import Change, Task
+from apps.delivery.publishing import host_feedback, host_retries
+from apps.delivery.state import transitions
+from apps.repos import publishing
+from apps.repos.hosts import connections
+from apps.repos.hosts.interface import Host, HostBusy
+from apps.repos.mirror import Mirror
+from apps.timeline.vocabulary import Actor
+
+POLL_SECONDS = 15
+TROUBLE = "the repository to answer again."
+HOST = Actor("person", "Someone on the git host")
+
+
+class Overtaken(Exception):
+    """The task moved on while Brabo was looking, so what was seen is left for the next look."""
+
+
+def watch(lease: Lease) -> None:
+    ours = Task.objects.filter(project_id=lease.subject).select_related("change")
+    left_open = Q(status=Task.Status.CANCELLED, change__closed=False) & ~Q(change__url="")
+    published = ours.unfinished().exclude(change__published="").exclude(status=Task.Status.IN_BATCH)
+    if not (watched := list(published | ours.filter(left_open))):
+        return
+    with host_retries.with_repository():
+        trouble = _look_at(watched, lease)
+    raise Wait(f"{TROUBLE} {trouble}" if trouble else "", seconds=POLL_SECONDS)
+
+
+def _look_at(watched: list[Task], lease: Lease) -> Failure | None:
+    """One task's trouble, such as a deleted pull request, does not hide the others."""
+    trouble = None
+    try:
+        mirror, host = Mirror.of(lease.subject), connections.of(lease.subject)
+        mirror.fetch()
+    except HostBusy:
+        raise
+    except Failure as failure:
+        return failure
+    for task in watched:
+        try:
+            with suppress(Overtaken):
+                Look(task, mirror, host if task.change.url else None, lease).take()
+        except HostBusy:
+            raise
+        except Failure as failure:
+            trouble = failure
+    return trouble
+
+
+class Look:
+    def __init__(self, task: Task, mirror: Mirror, host: Host | None, lease: Lease) -> None:
+        self.task, self.change, self.mirror, self.host, self.lease = task, task.change, mirror, host, lease
+        self.number = task.change.number or 0
+
+    def take(self) -> None:
+        if self.task.is_finished:
+            self._close_on_host()
+        elif not self._has_ended() and not self._was_pushed_to() and self.host:
+            remarks, checks = self.host.remarks(self.number), self.host.checks(self.change.published)
+            with self._unchanged() as task:
+                host_feedback.take_remarks(task, remarks)
+                host_feedback.take_checks(task, checks)
+
+    @contextmanager
+    def _unchanged(self) -> Iterator[Task]:
+        with session_lock(self.task.session_id), self.lease.atomic():
+            same = Task.objects.unfinished().filter(pk=self.task.pk, change__published=self.change.published)
+            task = same.filter(status=self.task.status).first()
+            if not task or tasks.is_being_written(task):
+                raise Overtaken
+            yield task
+
+    def _has_ended(self) -> bool:
+        pull, tip = self.host.pull(self.number) if self.host else None, self.mirror.tip(self.change.target)
+        if pull and pull.state == "closed":
+            with self._unchanged() as task:
+                Change.objects.filter(pk=self.change.pk).update(closed=True)
+                transitions.end(task, Task.Status.CANCELLED, HOST)
+            return True
+        if pull and pull.state == "merged":
+            self.mirror.fetch()
+            tip = self.mirror.tip(pull.target)
+        elif self.mirror.is_ancestor(self.change.published, self.change.base):
+            return False  # The branch was reset to the target, which is no merge.
+        landed = (pull.merge_commit or pull.head) if pull and pull.state == "merged" else self.change.published
+        if not tip or not self.mirror.is_ancestor(landed, tip):
+            return False
+        with self._unchanged() as task:
+            task.change.target = pull.target if pull else task.change.target
+            transitions.merged(task, tip, by_brabo=False)
+        return True
+
+    def _was_pushed_to(self) -> bool:
+        """An agent at work is left to finish its round, whose push would be refused in any case."""
+        tip = self.mirror.tip(self.change.branch)
+        if not tip or tip == self.change.published:
+            return False
+        if self.task.taken_over_by_id and publishing.is_checked_out(self.mirror, self.change.branch):
+            return True  # In the person's own working copy, a commit is not a push. They will hand it back.
+        with self._unchanged() as task:
+            is_ours = (
+                tip in (task.change.head, task.handed_commit)
+                or task.change.merge_entries.filter(candidate=tip, outcome="").exists()
+            )
+            if not is_ours and not task.incoming and task.status != Task.Status.IN_PROGRESS:
+                transitions.expect_commits(task)
+        return True
+
+    def _close_on_host(self) -> None:
+        """The pull request of a person's branch may be their own, so it stays open."""
+        is_ours = self.task.role or self.task.carried_batch
+        if is_ours and self.host and self.host.pull(self.number).state == "open":
+            self.lease.check()
+            self.host.close_pull(self.number)
+        Change.objects.filter(pk=self.change.pk).update(closed=True)

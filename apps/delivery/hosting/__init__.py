@@ -1,1 +1,0 @@
-"""What delivery says to a git host, and what it takes from one."""

@@ -1,0 +1,1 @@
+"""Testing and landing approved merges."""

@@ -1,0 +1,225 @@
+"""What the merge queue does with one entry: merging it onto those ahead, writing it, and telling its task."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from datetime import timedelta
+from functools import cached_property
+
+from django.utils import timezone
+
+from apps.actions import lifecycle
+from apps.analysis import migration_numbers
+from apps.core import schedule
+from apps.core.failures import Failure, ModelFailure, PolicyFailure
+from apps.core.leases import Lease
+from apps.core.locks import session_lock
+from apps.delivery.development import commits, task_base
+from apps.delivery.events import BranchUpdated, MergeRefused, MergeWaits
+from apps.delivery.kinds import GitMerge
+from apps.delivery.models import DeliverySettings, MergeEntry, Round, Task
+from apps.delivery.publishing import ci, host_report
+from apps.delivery.state import project_settings, transitions
+from apps.repos import checkouts, names, publishing
+from apps.repos.hosts import connections
+from apps.repos.hosts.interface import Behind, NotYet
+from apps.repos.mirror import Mirror
+from apps.timeline.record import record
+
+Outcome = MergeEntry.Outcome
+
+
+class Withdrawn(Exception):
+    """The entry's action was voided while the queue worked on it."""
+
+
+@contextmanager
+def still_queued(entry: MergeEntry, lease: Lease) -> Iterator[None]:
+    with session_lock(entry.action.session_id), lease.atomic():
+        if not MergeEntry.objects.queued().filter(pk=entry.pk).exists():
+            raise Withdrawn
+        yield
+
+
+def leave(entry: MergeEntry, outcome: str, failure: Failure | None = None) -> None:
+    entry.outcome, entry.waiting_for = outcome, ""
+    entry.merged_at = timezone.now() if outcome == Outcome.MERGED else None
+    entry.save()
+    lifecycle.finish(entry.action, failure)
+    if failure:
+        record(entry.action.session_id, MergeRefused(reason=str(failure)))
+    schedule.announce(entry.change.task.topic)
+
+
+def say_why(entry: MergeEntry, lease: Lease, reason: str) -> None:
+    if reason != entry.waiting_for:
+        with still_queued(entry, lease):
+            entry.waiting_for = reason
+            entry.save(update_fields=["waiting_for"])
+            record(entry.action.session_id, MergeWaits(reason=reason))
+
+
+def park(entry: MergeEntry, lease: Lease, reason: str, seconds: float) -> None:
+    """The person can withdraw the merge meanwhile, and its next turn first looks whether it was made."""
+    say_why(entry, lease, reason)
+    with still_queued(entry, lease):
+        lifecycle.postpone(entry.action)
+        entry.parked_until = timezone.now() + timedelta(seconds=seconds)
+        entry.save(update_fields=["parked_until", "alone"])
+
+
+class Member:
+    def __init__(self, entry: MergeEntry, mirror: Mirror, lease: Lease) -> None:
+        assert isinstance(entry.action.proposal, GitMerge)
+        self.entry, self.mirror, self.lease, self.approved = entry, mirror, lease, entry.action.proposal
+        self.change, self.task, self.target = entry.change, entry.change.task, self.approved.target
+        self.number = entry.change.number or 0
+        self.host = connections.of(self.task.project_id) if entry.change.url else None
+
+    @property
+    def accepts_red(self) -> bool:
+        """The person approved it knowing that the target's own tests fail."""
+        return self.approved.red or self.approved.red_target
+
+    @property
+    def own_command(self) -> str:
+        """The check that it repairs, or the test command that it brings to the project."""
+        return self.task.test_command if self.task.must_pass or self.task.sets_test_command else ""
+
+    @cached_property
+    def usual_command(self) -> str:
+        """The project's tests as they are now. A repair, whose evidence is its check alone, first meets them here."""
+        task = self.task
+        if task.must_pass:
+            return project_settings.test_command_for(task.project, self.change.base)
+        given = None if task.sets_test_command else DeliverySettings.of(task.project_id).test_command
+        if given is not None:
+            return given
+        return task.test_command or project_settings.test_command_for(
+            task.project, self.mirror.tip(self.target) or self.change.base
+        )
+
+    @property
+    def is_covered_by_evidence(self) -> bool:
+        """The candidate is the very commit that the card showed, and nothing more would be run on it."""
+        return self.entry.candidate == self.change.published and self.usual_command in ("", self.task.test_command)
+
+    def goes_with(self, first: "Member") -> bool:
+        alike = (bool(self.host), self.accepts_red) == (bool(first.host), first.accepts_red)
+        return alike and not (self.entry.alone or first.entry.alone)
+
+    def queued(self) -> AbstractContextManager[None]:
+        return still_queued(self.entry, self.lease)
+
+    def refuse(self, outcome: str, failure: Failure) -> None:
+        with self.queued():
+            leave(self.entry, outcome, failure)
+
+    def line_up(self, tip: str, onto: str, branch_tip: str | None) -> bool:
+        """Makes its candidate on `onto`, which is the target's `tip` or a candidate. False if it has none."""
+        entry, begun = self.entry, bool(self.entry.action.started_at)
+        is_current = entry.onto == onto and bool(entry.candidate or onto != tip)
+        if (self.host or begun or not is_current) and self.has_landed(tip, by_brabo=begun):
+            return False
+        if begun:
+            lifecycle.postpone(entry.action)
+        if self._was_pushed_to(branch_tip):
+            return False
+        if is_current:
+            return bool(entry.candidate)
+        if not self.mirror.is_ancestor(self.change.base, tip):
+            with self.queued():
+                transitions.block_as_rewritten(Task.objects.get(pk=self.task.pk))
+            return False
+        entry.onto, entry.tests, entry.target_tests = onto, None, None
+        clash = self._merge_onto(onto)
+        with self.queued():
+            entry.candidate = "" if clash else entry.candidate
+            entry.save()
+            # A clash with an entry ahead is not this one's fault until that entry has landed.
+            if clash and onto == tip:
+                leave(entry, *clash)
+        return not clash
+
+    def _merge_onto(self, onto: str) -> tuple[str, Failure] | None:
+        head = self.entry.candidate = self.change.published
+        if not self.mirror.is_ancestor(onto, head):
+            merge = self.mirror.merge(onto, head)
+            if merge.conflicts:
+                paths = names.listed(merge.conflicts)
+                return Outcome.CONFLICT, ModelFailure(f"It conflicts with {self.target} in {paths}.")
+            parents = [head, onto] if self.host else [onto, head]
+            self.entry.candidate = self.mirror.commit(merge.tree, parents, author="brabo", message=self._message)
+        if duplicates := migration_numbers.added_twice(self.mirror, onto, self.entry.candidate):
+            return Outcome.DUPLICATE, ModelFailure(f"{' '.join(duplicates[:10])} Renumber this change's migrations.")
+        return None
+
+    @property
+    def _message(self) -> str:
+        if self.host:
+            return f"Merge {self.target} into {self.approved.branch}"
+        pull = f"pull request #{self.number} from " if self.number else ""
+        return f"Merge {pull}{self.approved.branch}\n\n{commits.title(self.task)}"
+
+    def has_landed(self, tip: str, *, by_brabo: bool) -> bool:
+        """Read from git. After a squash or a rebase, the host says which commit to look for."""
+        pull = self.host.pull(self.number) if self.host else None
+        if pull and pull.target != self.target:
+            raise PolicyFailure(
+                f"The pull request now goes into {pull.target}. Set it back to {self.target}, then retry."
+            )
+        landed = self.approved.commit
+        if pull and pull.state == "merged":
+            self.mirror.fetch()
+            landed, tip = pull.merge_commit or pull.head, task_base.head_of(self.mirror, self.target)
+        if has_landed := self.mirror.is_ancestor(landed, tip):
+            self.note_merged(tip, by_brabo=by_brabo)
+        return has_landed
+
+    def note_merged(self, tip: str, *, by_brabo: bool = True) -> None:
+        with self.queued():
+            leave(self.entry, Outcome.MERGED)
+            transitions.merged(Task.objects.get(pk=self.task.pk), tip, by_brabo=by_brabo)
+
+    def _was_pushed_to(self, tip: str | None) -> bool:
+        """An approval holds for its commit, and for Brabo's own update of it from the target."""
+        if not tip or tip == self.change.published:
+            return False
+        if tip == self.entry.candidate:
+            self._note_update()
+            return False
+        with self.queued():
+            transitions.expect_commits(Task.objects.get(pk=self.task.pk))
+        return True
+
+    def merge_on_host(self) -> None:
+        """Raises `NotYet` unless it is merged afterwards."""
+        assert self.host
+        if self.approved.when_checks_pass:
+            ci.require_green(self.host.checks(self.change.published), self.approved.checks, self.entry.action)
+        try:
+            self.host.merge(self.number, self.change.published)
+        except Behind:
+            self._update_branch()
+            raise NotYet("the host to take in the updated branch.") from None
+        if not self.has_landed(self.entry.onto, by_brabo=True):
+            raise NotYet(f"the merge to show in {self.target}.")
+
+    def _update_branch(self) -> None:
+        if not self.task.role:
+            raise NotYet(f"{self.change.branch} to be updated from {self.target}, which the host demands.")
+        if self.entry.candidate != self.change.published:
+            with suppress(publishing.Diverged):
+                publishing.push(self.mirror, self.change.branch, self.entry.candidate)
+                self._note_update()
+
+    def _note_update(self) -> None:
+        change, update = self.change, self.entry.candidate
+        if self.host:
+            host_report.set_statuses(self.host, Round.objects.get(pk=self.approved.round), update)
+        tree = self.mirror.tree(update)
+        with self.queued():
+            change.published, change.parents, change.base, change.checks = update, [update], self.entry.onto, []
+            change.save()
+            if self.task.checkout_id:
+                checkouts.rebuild(self.task.checkout_id, update, tree)
+            record(self.task.session_id, BranchUpdated(target=self.target, commit=update))

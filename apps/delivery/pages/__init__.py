@@ -1,1 +1,0 @@
-"""The Task and PR page."""

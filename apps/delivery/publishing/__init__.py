@@ -1,0 +1,1 @@
+"""The pull request, and the host's side of it."""

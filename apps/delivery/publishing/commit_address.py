@@ -1,0 +1,29 @@
+"""Makes a commit again under another e-mail address, after the host refused it for the one that it had."""
+
+from apps.actions.models import Action
+from apps.core.leases import Lease
+from apps.delivery.development import handover
+from apps.delivery.models import Round, Task
+from apps.repos import authorship
+from apps.repos.mirror import Mirror
+from apps.timeline.vocabulary import BRABO
+
+_KEPT = ("message", "title", "summary", "reply", "replies", "linters")
+
+
+def opened_new_round(task: Task, round: Round, lease: Lease) -> bool:
+    """Evidence and approvals belong to a commit, so the new one gets a round of its own. A person's commit stays."""
+    failed = Action.objects.filter(session=task.session_id, status=Action.Status.FAILED, payload__commit=round.commit)
+    if round.commit == task.change.published or not any(authorship.is_refusal(one.failure_reason) for one in failed):
+        return False
+    mirror = Mirror.of(task.project_id)
+    tree = mirror.tree(round.commit)
+    shown = mirror.git("log", "-1", "--format=%P%n%an%n%ae%n%B", round.commit).text
+    parents, name, email, message = shown.split("\n", 3)
+    author = name.removesuffix("[bot]")
+    if not task.role or author == name or email == authorship.address(task.project_id, author):
+        return False
+    commit = mirror.commit(tree, parents.split(), author=author, message=message)
+    with lease.atomic():
+        handover.open_round(task, BRABO, commit=commit, **{field: getattr(round, field) for field in _KEPT})
+    return True

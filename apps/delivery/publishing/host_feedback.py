@@ -1,0 +1,77 @@
+"""Takes a host's reviews and check results to the task. Call under the session's lock, with what was just read."""
+
+from dataclasses import asdict, replace
+from datetime import timedelta
+
+from django.utils import timezone
+
+from apps.core.text import head_and_tail, storable, storable_json
+from apps.delivery.commands import reviews
+from apps.delivery.events import HostChecked
+from apps.delivery.models import Change, HostRemark, Review, Task
+from apps.delivery.state import feedback, transitions
+from apps.repos.hosts.interface import Check, Remark
+from apps.timeline.record import record
+
+DETAIL_LIMIT = 8_000
+WAIT_FOR_OTHER_CHECKS = timedelta(minutes=5)
+
+
+def take_remarks(task: Task, remarks: list[Remark]) -> None:
+    """All that is new from people who can write to the repository makes one round. Others may be anyone."""
+    change = task.change
+    known = set(change.remarks.values_list("key", flat=True))
+    new = [remark for remark in remarks if remark.can_write and remark.id not in known]
+    if not new or reviews.why_not_reviewable(task):
+        return
+    numbered = dict(enumerate(new, len(known) + 1))
+    HostRemark.objects.bulk_create(
+        HostRemark(change=change, number=number, key=one.id, remark=storable_json(asdict(one)))
+        for number, one in numbered.items()
+    )
+    text = "\n\n".join(
+        f"**Comment {number}**, by {one.author}{_place(one)}:\n\n{one.text}" for number, one in numbered.items()
+    )
+    reviewers = ", ".join(dict.fromkeys(remark.author for remark in new))
+    text = storable(head_and_tail(text, reviews.TEXT_LIMIT))
+    reviews.send(task, Review.objects.create(change=change, reviewers=reviewers, commit=change.head, text=text), 0)
+
+
+def _place(remark: Remark) -> str:
+    return f", on `{remark.path}{f':{remark.line}' if remark.line else ''}`" if remark.path else ""
+
+
+def take_checks(task: Task, checks: list[Check]) -> None:
+    """Each failure goes to the agent once for a commit.
+
+    It waits a while for the other checks, so that one round mends them all, but some checks never finish.
+    """
+    change = task.change
+    names = {state: [one.name for one in checks if one.state == state] for state in ("success", "failure", "pending")}
+    shown = storable_json([{"name": one.name, "state": one.state, "url": one.url} for one in checks])
+    if shown != change.checks:
+        if not any(one["state"] == "failure" for one in change.checks):
+            change.checks_failed_at = timezone.now() if names["failure"] else None
+        change.checks = shown
+        change.save(update_fields=["checks", "checks_failed_at"])
+        seen = HostChecked(
+            commit=change.published, passed=names["success"], failed=names["failure"], pending=names["pending"]
+        )
+        record(task.session_id, seen)
+    sent = _sent_back(change, names["failure"])
+    new = [one for one in checks if one.state == "failure" and one.name not in sent]
+    has_waited = not change.checks_failed_at or timezone.now() - change.checks_failed_at >= WAIT_FOR_OTHER_CHECKS
+    if new and (has_waited or not names["pending"]) and task.role and task.status == Task.Status.READY_TO_MERGE:
+        change.checks_sent_back, change.failures_sent_back = change.published, [*sent, *(one.name for one in new)]
+        change.save(update_fields=["checks_sent_back", "failures_sent_back"])
+        failed = [replace(one, detail=head_and_tail(one.detail, DETAIL_LIMIT)) for one in new]
+        transitions.interrupt(task, "the host's checks failed")
+        objection = f"The host's checks failed: {', '.join(one.name for one in new)}."
+        transitions.fail_round(task, objection, feedback.word("host_checks", checks=failed))
+
+
+def _sent_back(change: Change, failing: list[str]) -> list[str]:
+    """The names of the published commit's failures that the agent has had."""
+    if change.checks_sent_back != change.published:
+        return []
+    return failing if change.failures_sent_back is None else change.failures_sent_back

@@ -1,0 +1,82 @@
+"""How a project's tasks are worked on: its test command and its caps."""
+
+from typing import Any
+
+from apps.accounts import access
+from apps.accounts.models import Role, User
+from apps.actions import policies
+from apps.agents import control
+from apps.analysis.inspection import suite_detection
+from apps.core import schedule
+from apps.core.failures import Failure
+from apps.core.locks import project_lock
+from apps.core.refusals import Refusal
+from apps.core.text import one_line, typed
+from apps.delivery.development import commits
+from apps.delivery.models import DeliverySettings
+from apps.projects.models import Project
+from apps.repos import authorship, reading
+from apps.repos.mirror import Mirror
+from apps.sandbox.interface import MAX_SECONDS
+
+COMMAND_LIMIT = 10_000
+BRANCH_LIMIT = 255
+RANGES = {"max_parallel": (1, 200), "max_steps": (1, 10_000), "test_seconds": (1, MAX_SECONDS)}
+
+
+def configure(user: User, project: Project, **changes: Any) -> DeliverySettings:
+    """Takes the fields of `DeliverySettings`, and the repository's `commit_email`."""
+    access.require(user, project.workspace_id, Role.MAINTAINER)
+    if changes.get("test_command") is not None:
+        changes["test_command"] = typed(changes["test_command"], "test_command", limit=COMMAND_LIMIT)
+    if "commit_template" in changes:
+        changes["commit_template"] = commits.checked_template(changes["commit_template"])
+    if "target" in changes:
+        changes["target"] = typed(changes["target"], "target", limit=BRANCH_LIMIT)
+    for name, (least, most) in RANGES.items():
+        if name in changes and not least <= changes[name] <= most:
+            raise Refusal(f"Give a whole number from {least} to {most:,}.", name)
+    with project_lock(project.pk):
+        if "commit_email" in changes:
+            project.repository.commit_email = authorship.checked(changes.pop("commit_email"))
+            project.repository.save(update_fields=["commit_email"])
+        return store(project.pk, **changes)
+
+
+def store(project_id: int, **changes: Any) -> DeliverySettings:
+    """What a person set or approved. Call under the project's lock."""
+    if "test_command" in changes:
+        policies.give_command(project_id, "test", changes["test_command"])
+    schedule.announce(control.team_topic(project_id))
+    return DeliverySettings.objects.update_or_create(project_id=project_id, defaults=changes)[0]
+
+
+def target_of(project: Project) -> str:
+    return DeliverySettings.of(project.pk).target or project.repository.default_branch
+
+
+def existing_branch(project: Project, name: str, field: str) -> tuple[str, str]:
+    """A branch that a person named, and its head as it is now."""
+    name, mirror = typed(name, field, limit=BRANCH_LIMIT, required=True), Mirror(project.pk)
+    try:
+        mirror.fetch()
+    except Failure as failure:
+        raise Refusal(str(failure), field) from failure
+    for candidate in (name, name.removeprefix("refs/heads/"), name.removeprefix("origin/")):
+        if tip := mirror.tip(candidate):
+            return candidate, tip
+    raise Refusal(f"The repository has no branch {one_line(name)}. Check its name, or push it first.", field)
+
+
+def detected_test_command(project: Project, commit: str | None = None) -> str:
+    """From the files at a commit, by default the head of the target."""
+    mirror = Mirror.of(project.pk)
+    if not (commit := commit or mirror.tip(target_of(project))):
+        return ""
+    with reading.files_at(mirror, commit) as read:
+        return suite_detection.test_command(mirror.paths(commit), read)
+
+
+def test_command_for(project: Project, commit: str) -> str:
+    given = DeliverySettings.of(project.pk).test_command
+    return detected_test_command(project, commit) if given is None else given

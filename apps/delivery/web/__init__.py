@@ -1,0 +1,1 @@
+"""Delivery's pages and API."""

@@ -1,0 +1,6 @@
+"""Delivery's API."""
+
+from apps.agents.unattended import api as shifts
+from apps.delivery.web.api import batches, check_settings, tasks
+
+urlpatterns = [*tasks.urlpatterns, *batches.urlpatterns, *shifts.urlpatterns, *check_settings.urlpatterns]

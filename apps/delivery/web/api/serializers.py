@@ -1,0 +1,204 @@
+"""Tasks and their rounds, as the API takes and gives them."""
+
+from functools import cached_property
+from typing import Any
+
+from drf_spectacular.utils import extend_schema_field
+from rest_framework import serializers
+
+from apps.accounts import access
+from apps.accounts.models import Role
+from apps.core.failures import ORIGINS
+from apps.delivery.checks import evidence
+from apps.delivery.commands import takeover
+from apps.delivery.models import Comment, Finding, Round, Suite, Task, Verdict
+from apps.delivery.models.checks import Look, Shot
+from apps.delivery.state import waiting
+from apps.timeline.api import AttachmentIds
+
+
+class NewTaskSerializer(serializers.Serializer[None]):
+    title = serializers.CharField(help_text="Or the URL of an issue of the project's repository.")
+    base_branch = serializers.CharField(required=False, allow_blank=True, help_text="By default the project's target.")
+    description = serializers.CharField(required=False, allow_blank=True)
+    after = serializers.ListField(
+        child=serializers.IntegerField(min_value=1, max_value=2**63 - 1), required=False, max_length=1000
+    )
+    attachments = AttachmentIds()
+
+
+class CommentSerializer(serializers.Serializer[None]):
+    path = serializers.CharField(trim_whitespace=False)
+    line = serializers.IntegerField(min_value=1)
+    side = serializers.ChoiceField(Comment.Side.choices, default=Comment.Side.NEW)
+    text = serializers.CharField()
+
+
+class ReviewSerializer(serializers.Serializer[None]):
+    text = serializers.CharField(default="", allow_blank=True)
+    comments = serializers.ListField(child=CommentSerializer(), default=list, max_length=200)
+    attachments = AttachmentIds()
+
+
+class BranchSerializer(serializers.Serializer[None]):
+    branch = serializers.CharField()
+    target = serializers.CharField(required=False, allow_blank=True, help_text="By default the project's target.")
+    title = serializers.CharField(required=False, allow_blank=True)
+    description = serializers.CharField(required=False, allow_blank=True)
+
+
+class PromotionSerializer(serializers.Serializer[None]):
+    branch = serializers.CharField()
+    target = serializers.CharField()
+
+
+class WaiverSerializer(serializers.Serializer[None]):
+    reason = serializers.CharField()
+
+
+class FailureSerializer(serializers.Serializer[None]):
+    origin = serializers.ChoiceField(ORIGINS)
+    reason = serializers.CharField()
+
+
+class EvidenceSerializer(serializers.Serializer[None]):
+    commit = serializers.CharField()
+    tests = serializers.ChoiceField(["passed", "failed", "none"])
+    new_tests_fail_on_base = serializers.BooleanField(allow_null=True)
+    warnings = serializers.ListField(child=serializers.CharField())
+
+
+class PlanStepSerializer(serializers.Serializer[None]):
+    step = serializers.CharField()
+    status = serializers.CharField(help_text="pending, in_progress or completed.")
+
+
+class TaskSerializer(serializers.ModelSerializer[Task]):
+    branch = serializers.CharField(source="change.branch")
+    target = serializers.CharField(source="change.target")
+    pull_request = serializers.IntegerField(source="change.number", allow_null=True)
+    pull_request_url = serializers.CharField(source="change.url")
+    checks = serializers.JSONField(source="change.checks")
+    agent = serializers.CharField(allow_null=True)
+    waiting_for = serializers.SerializerMethodField()
+    failure = serializers.SerializerMethodField()
+    evidence = serializers.SerializerMethodField()
+    plan = serializers.SerializerMethodField(help_text="The checklist of its agent, as that last reported it.")
+    fetch_command = serializers.SerializerMethodField(help_text="Once it is taken over, and its work is stored.")
+
+    class Meta:
+        model = Task
+        fields = (
+            *(
+                "id",
+                "project",
+                "session",
+                "title",
+                "description",
+                "criteria",
+                "module",
+                "after",
+                "agent",
+                "branch",
+                "target",
+            ),
+            *(
+                "pull_request",
+                "pull_request_url",
+                "checks",
+                "test_command",
+                "status",
+                "waiting_for",
+                "failure",
+                "evidence",
+                "plan",
+                "fetch_command",
+                "created_at",
+            ),
+        )
+
+    @cached_property
+    def _reasons(self) -> dict[int, str]:
+        shown: Any = self.root.instance
+        return waiting.reasons([shown] if isinstance(shown, Task) else shown)
+
+    def get_fetch_command(self, task: Task) -> str | None:
+        request = self.context["request"]
+        may_fetch = (
+            task.handed_commit and (access.role_of(request.user, task.project.workspace_id) or 0) >= Role.DEVELOPER
+        )
+        return takeover.fetch_command(task, request) if may_fetch else None
+
+    @extend_schema_field(PlanStepSerializer(many=True))
+    def get_plan(self, task: Task) -> list[dict[str, str]]:
+        return list(task.run.plan) if task.run else []
+
+    def get_waiting_for(self, task: Task) -> str | None:
+        return self._reasons.get(task.pk)
+
+    @extend_schema_field(FailureSerializer(allow_null=True))
+    def get_failure(self, task: Task) -> dict[str, str] | None:
+        return {"origin": task.failure_origin, "reason": task.failure_reason} if task.failure_origin else None
+
+    @extend_schema_field(EvidenceSerializer(allow_null=True))
+    def get_evidence(self, task: Task) -> dict[str, Any] | None:
+        latest = task.change.latest_round
+        return evidence.summary(latest) if latest and latest.has_evidence else None
+
+
+class SuiteSerializer(serializers.ModelSerializer[Suite]):
+    class Meta:
+        model = Suite
+        fields = ["command", "outcome", "flaky", "seconds", "output"]
+
+
+class FindingSerializer(serializers.ModelSerializer[Finding]):
+    class Meta:
+        model = Finding
+        fields = ["id", "rule", "path", "line", "message", "blocks", "waived_by", "waiver_reason"]
+
+
+class VerdictSerializer(serializers.ModelSerializer[Verdict]):
+    findings = FindingSerializer(many=True)
+
+    class Meta:
+        model = Verdict
+        fields = ["gate", "approved", "summary", "since", "notes", "coverage", "findings"]
+
+
+class ShotSerializer(serializers.ModelSerializer[Shot]):
+    screenshot = serializers.SerializerMethodField(help_text="Its path on this site, for a signed-in member.")
+
+    class Meta:
+        model = Shot
+        fields = ["path", "blank", "characters", "errors", "failed_requests", "screenshot"]
+
+    def get_screenshot(self, shot: Shot) -> str | None:
+        return shot.get_absolute_url() if shot.picture_type else None
+
+
+class LookSerializer(serializers.ModelSerializer[Look]):
+    outcome = serializers.CharField(help_text="seen, no_server, no_browser or not_run. Blank while it runs.")
+    pages = ShotSerializer(many=True, source="shots")
+
+    class Meta:
+        model = Look
+        fields = ["command", "outcome", "problem", "output", "pages"]
+
+
+class RoundSerializer(serializers.ModelSerializer[Round]):
+    required_commands = SuiteSerializer(many=True, source="required")
+    look = LookSerializer(allow_null=True)
+    base_look = LookSerializer(allow_null=True)
+    tests = SuiteSerializer(allow_null=True)
+    base_tests = SuiteSerializer(allow_null=True)
+    new_tests = SuiteSerializer(allow_null=True)
+    verdicts = VerdictSerializer(many=True)
+
+    class Meta:
+        model = Round
+        fields = (
+            *("number", "base", "commit", "title", "summary", "reply", "outcome", "objection"),
+            *("tests", "base_tests", "new_tests", "warnings", "verdicts"),
+            *("required_commands", "linters", "look", "base_look", "irreversible"),
+        )

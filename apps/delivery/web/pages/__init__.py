@@ -1,0 +1,1 @@
+"""The pages of tasks, pull requests, batches and check settings."""

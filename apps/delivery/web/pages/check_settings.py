@@ -1,0 +1,126 @@
+"""The Checks tab of a project's settings."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import path
+
+from apps.accounts import access
+from apps.accounts.authentication import person
+from apps.accounts.forms import cleaned
+from apps.analysis.globs import PathCommand
+from apps.core import edits
+from apps.core.failures import Failure
+from apps.core.locks import project_lock
+from apps.delivery.checks import linting
+from apps.delivery.checks import tests_by_path as selection
+from apps.delivery.commands import check_settings
+from apps.delivery.models.checks import CheckSettings
+from apps.delivery.state import project_settings
+from apps.delivery.web.pages import screenshots
+from apps.projects.models import Project
+from apps.repos.mirror import Mirror
+
+CODE = {"class": "mono growing", "rows": 1, "autocapitalize": "off", "spellcheck": "false"}
+DETECTED = {"linters": "no_linters", "tests_by_path": "whole_suite"}
+"""Each is detected while its box is empty, unless this switch turns it off."""
+
+
+class Lines(forms.Field):
+    def __init__(self, label: str, help_text: str, when_empty: str) -> None:
+        widget = forms.Textarea(CODE | {"placeholder": when_empty})
+        super().__init__(required=False, label=label, help_text=help_text, widget=widget)
+
+    def prepare_value(self, value: Any) -> str:
+        return "\n".join(map(str, value)) if isinstance(value, list) else value
+
+    def to_python(self, value: Any) -> list[Any]:
+        return [line for line in (value or "").replace("\r", "\n").split("\n") if line.strip()]
+
+
+class PathCommands(Lines):
+    def to_python(self, value: Any) -> list[Any]:
+        halves = (line.partition(": ") for line in super().to_python(value))
+        return [{"paths": [paths], "command": command} for paths, _, command in halves]
+
+
+class ChecksForm(forms.Form):
+    append_only = Lines("Append-only files", "Such as CHANGELOG.md. They may gain lines, and never lose one.", "None")
+    protected = Lines("Protected paths", "Such as .github/**. No change may add, edit, move or delete one.", "None")
+    required_commands = Lines("Commands that must pass", "Each runs on a fresh checkout of the commit.", "None")
+    linters = PathCommands(
+        "Commands", "One a line, as in “*.py, *.pyi: ruff format {files}”.", "Detect them for each task"
+    )
+    no_linters = forms.BooleanField(required=False, label="Run none")
+    tests_by_path = PathCommands(
+        "Commands", "One a line, as in “web/**: cd web && npm test”.", "Detect them for each task"
+    )
+    whole_suite = forms.BooleanField(required=False, label="Always run the project’s whole test command")
+    start_command = forms.CharField(
+        required=False,
+        help_text="It keeps serving the pages, as “python manage.py runserver $PORT” does.",
+        widget=forms.Textarea(CODE | {"placeholder": "None"}),
+    )
+    port = forms.IntegerField(required=False, help_text="Only if the command ignores $PORT.")
+    pages = Lines("Pages", "One path a line. They are loaded in turn, signed out.", "/")
+
+    def __init__(self, settings: CheckSettings, data: QueryDict | None) -> None:
+        initial = forms.model_to_dict(settings)
+        for name, switch in DETECTED.items():
+            initial[switch], initial[name] = initial[name] == [], PathCommand.each(initial[name] or [])
+        super().__init__(data, initial=initial)
+
+    def clean(self) -> dict[str, Any]:
+        settings = self.cleaned_data
+        for name, switch in DETECTED.items():
+            if not settings.pop(switch):
+                settings[name] = settings[name] or None
+            elif settings[name]:
+                self.add_error(
+                    name, f"There are commands here, but “{self[switch].label}” is ticked. Clear one of them."
+                )
+        return settings
+
+
+def _project(request: HttpRequest, pk: int) -> Project:
+    return get_object_or_404(Project.objects.visible_to(person(request)), pk=pk)
+
+
+def checks(request: HttpRequest, pk: int) -> HttpResponse:
+    user, project = person(request), _project(request, pk)
+    if request.POST:
+        with project_lock(pk):
+            form = ChecksForm(CheckSettings.of(pk), request.POST)
+            edits.check(request.POST, edits.initial(form))
+            check_settings.configure(user, project, **cleaned(form))
+        messages.success(request, "The checks are saved. They apply from the next commit on.")
+        return redirect("project-checks", pk)
+    may_change = (access.role_of(user, project.workspace_id) or 0) >= check_settings.ROLE_NEEDED
+    form = ChecksForm(CheckSettings.of(pk), None)
+    context = {"project": project, "form": form, "stored": edits.initial(form), "may_change": may_change}
+    return render(request, "delivery/checks/settings.html", context)
+
+
+def detected(request: HttpRequest, pk: int) -> HttpResponse:
+    """Apart from the form, because the first look copies the whole repository."""
+    project = _project(request, pk)
+    branch = project_settings.target_of(project)
+    shown: dict[str, Any] = {"branch": branch}
+    try:
+        mirror = Mirror.of(pk)
+        if tip := mirror.tip(branch):
+            shown["linters"] = linting.detected_at(mirror, tip)
+            shown["routes"] = selection.detected_at(mirror, tip, project_settings.test_command_for(project, tip))
+    except Failure as failure:
+        shown["failure"] = str(failure)
+    return render(request, "delivery/checks/detected.html", shown)
+
+
+urlpatterns = [
+    path("projects/<int:pk>/settings/checks/", checks, name="project-checks"),
+    path("projects/<int:pk>/settings/checks/detected/", detected, name="project-detected-checks"),
+    path("screenshots/<int:pk>/", screenshots.picture, name="screenshot"),
+]

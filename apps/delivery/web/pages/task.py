@@ -1,0 +1,119 @@
+"""The task's two tabs, and the buttons on them."""
+
+from collections.abc import Callable
+from typing import Any
+
+from django.contrib import messages
+from django.db.models import Prefetch, prefetch_related_objects
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_GET, require_POST
+
+from apps.accounts.models import User
+from apps.actions.models import Action
+from apps.actions.templatetags.cards import render_card
+from apps.delivery import kinds
+from apps.delivery.batches import control
+from apps.delivery.commands import reviews, takeover, tasks
+from apps.delivery.models import Finding, Round, Task
+from apps.delivery.state import denials, waiting
+from apps.delivery.web.pages import checks
+from apps.delivery.web.pages.viewer import Visit
+from apps.llm.spending import ledger
+
+APPROVING = {
+    kinds.PrOpen.kind: "Open the pull request",
+    kinds.GitPush.kind: "Push",
+    kinds.GitMerge.kind: "Merge",
+    kinds.BatchPush.kind: "Push",
+    kinds.BatchMerge.kind: "Merge into the batch",
+}
+ORIGINS = {
+    "infra": "The machine, the network or a provider failed.",
+    "model": "The model could not do the work.",
+    "code": "This is a bug or a limit of Brabo’s.",
+    "policy": "A denial, a cap or a budget stopped it.",
+}
+
+
+def _frame(request: HttpRequest, visit: Visit, tab: str) -> dict[str, Any]:
+    """What both tabs show at their top. A card about a command stays in the thread, beside what led to it."""
+    task = visit.task
+    rounds = Round.objects.select_related("tests", "base_tests", "new_tests").prefetch_related(*checks.VERDICTS)
+    prefetch_related_objects([task.change], Prefetch("rounds", rounds))
+    pending = list(Action.objects.pending().filter(session=task.session_id).order_by("pk"))
+    return {
+        "visit": visit,
+        "task": task,
+        "change": task.change,
+        "latest": task.change.latest_round,
+        "tab": tab,
+        "cards": [
+            render_card(visit.user, action, anchor="decision", approve=APPROVING[action.kind], tab=tab)
+            for action in pending
+            if action.kind in APPROVING
+        ],
+        "asked_in_thread": [action for action in pending if action.kind not in APPROVING],
+        "waiting_for": waiting.reasons([task]).get(task.pk),
+        "origin": ORIGINS.get(task.failure_origin),
+        "denied": denials.unanswered(task),
+        "fetch_command": takeover.fetch_command(task, request),
+        "spent": ledger.spent(task_id=task.pk),
+    }
+
+
+@require_GET
+def overview(request: HttpRequest, pk: int) -> HttpResponse:
+    visit = Visit.of(request, pk)
+    context, change = _frame(request, visit, "overview"), visit.task.change
+    context["may_change"] = visit.may_act and visit.role >= control.ROLE_NEEDED
+    context["earlier"] = list(change.rounds.all())[-2::-1]
+    context["reviews"] = change.reviews.select_related("author").prefetch_related("comments").order_by("-pk")
+    return render(request, "delivery/overview.html", context)
+
+
+@require_GET
+def changes(request: HttpRequest, pk: int) -> HttpResponse:
+    """The diff stays as it is under its reader. When a newer commit comes, a notice takes the place of the card."""
+    visit = Visit.of(request, pk)
+    context = _frame(request, visit, "changes")
+    if not context["latest"]:
+        return redirect(visit.task)
+    round, since = visit.round(request.GET.get("commit", "")), request.GET.get("since", "")
+    context |= {"round": round, "since": since and visit.round(since).commit}
+    context["outdated"] = round.commit != context["latest"].commit
+    return render(request, "delivery/changes.html", context)
+
+
+def _button(press: Callable[[User, Task], None]) -> Callable[[HttpRequest, int], HttpResponse]:
+    @require_POST
+    def view(request: HttpRequest, pk: int) -> HttpResponse:
+        visit = Visit.of(request, pk)
+        press(visit.user, visit.task)
+        return redirect(visit.task)
+
+    return view
+
+
+retry, cancel = _button(tasks.retry), _button(tasks.cancel)
+take_over = _button(takeover.take_over)
+
+
+@require_POST
+def hand_back(request: HttpRequest, pk: int) -> HttpResponse:
+    visit = Visit.of(request, pk)
+    if not takeover.hand_back(visit.user, visit.task):
+        messages.warning(
+            request,
+            f"Nothing new was pushed to {visit.task.change.branch}, so the task goes on from where it was. "
+            "If you have commits for it, take it over again, push them, and hand it back.",
+        )
+    return redirect(visit.task)
+
+
+@require_POST
+def waive(request: HttpRequest, pk: int, finding_id: int) -> HttpResponse:
+    visit = Visit.of(request, pk)
+    finding = get_object_or_404(Finding, pk=finding_id, verdict__round__change=visit.task.change)
+    reviews.waive(visit.user, finding, request.POST.get("reason", ""))
+    return redirect(visit.task)

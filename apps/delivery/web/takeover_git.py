@@ -1,0 +1,40 @@
+"""The route from which a person who took a task over fetches its work."""
+
+import zlib
+
+from django.conf import settings
+from django.contrib.auth.decorators import login_not_required
+from django.http import HttpRequest, HttpResponse, HttpResponseBadRequest, HttpResponseNotFound
+from django.urls import path
+from django.views.decorators.cache import never_cache
+from django.views.decorators.csrf import csrf_exempt
+
+from apps.delivery.commands import takeover
+from apps.delivery.models import Task
+from apps.repos import serving
+from apps.repos.mirror import Mirror
+
+
+@login_not_required
+@csrf_exempt
+@never_cache
+def serve(request: HttpRequest, key: str) -> HttpResponse:
+    if not (task := takeover.task_of(key)) or request.GET.get("service") == "git-receive-pack":
+        return HttpResponseNotFound("This address only fetches, and only while the task is taken over.", "text/plain")
+    body = request.body if request.method == "POST" else None
+    if body and request.headers.get("Content-Encoding") == "gzip":
+        try:
+            body = zlib.decompressobj(wbits=31).decompress(body, settings.DATA_UPLOAD_MAX_MEMORY_SIZE)
+        except zlib.error:
+            return HttpResponseBadRequest("The request is not valid gzip.", "text/plain")
+    reply = serving.upload_pack(Mirror.of(task.project_id), task.handed_commit, body)
+    if body:  # The advertisement alone gives the person nothing.
+        Task.objects.filter(pk=task.pk, handed_commit=task.handed_commit).update(handed_out=True)
+    return HttpResponse(reply, f"application/x-git-upload-pack-{'advertisement' if body is None else 'result'}")
+
+
+urlpatterns = [
+    path("git/<str:key>/", serve, name="takeover-git"),
+    path("git/<str:key>/info/refs", serve),
+    path("git/<str:key>/git-upload-pack", serve),
+]

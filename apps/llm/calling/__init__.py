@@ -1,0 +1,1 @@
+"""Making a call: within budget, metered, and around outages."""

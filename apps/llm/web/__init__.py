@@ -1,0 +1,1 @@
+"""The pages and API of models, budgets and spend."""

@@ -1,0 +1,1 @@
+"""Rules, stories, tasks and the architecture, and their release to delivery."""

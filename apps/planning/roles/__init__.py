@@ -1,0 +1,1 @@
+"""The planning roles, and the job that calls each in its turn."""

@@ -1,0 +1,113 @@
+from apps.actions import decisions
+from apps.delivery.commands import tasks
+from apps.delivery.models import Suite
+from apps.onboarding import adoption
+from tests.support import repos, shop
+from tests.support.model import call
+from tests.support.shop import ADD_TEST, DONE, FIX, terminal, unit_test, write
+
+
+def evidence(api, work):
+    return api.get(f"/api/v1/tasks/{work.pk}/").json()["evidence"]
+
+
+def test_new_tests_are_shown_to_fail_without_the_change(start, api):
+    work = start()
+    expected = {"commit": work.round.commit, "tests": "passed", "new_tests_fail_on_base": True, "warnings": []}
+    assert evidence(api, work) == expected and "1470" in work.round.new_tests.output
+
+
+def test_a_test_that_proves_nothing_warns_and_does_not_block(start, api):
+    work = start([write("tests/test_many.py", unit_test("cost(1)", 490)), FIX, DONE])
+    found = evidence(api, work)
+    assert found["new_tests_fail_on_base"] is False and "also pass without" in found["warnings"][0]
+    assert work.card("pr_open")
+
+
+def test_a_docs_change_needs_no_failing_test(start, api):
+    work = start([write("README.md", "# Store\n\nShips parcels.\n"), DONE])
+    assert (evidence(api, work)["new_tests_fail_on_base"], evidence(api, work)["warnings"]) == (None, [])
+
+
+def test_a_deleted_test_is_called_out(start):
+    work = start([terminal("rm tests/test_one.py"), FIX, DONE])
+    assert any("tests/test_one.py" in warning for warning in work.round.warnings)
+
+
+def test_a_false_claim_goes_back_with_the_output_and_blocks_after_three_rounds(start, scripts, api):
+    work = start([ADD_TEST, DONE])
+    assert work.failure[0] == "model" and "3 rounds" in work.failure[1] and evidence(api, work)["tests"] == "failed"
+    assert "490 != 1470" in scripts.seen("dev")[-1].messages[-1]["content"] and not scripts.seen("qa")
+    assert work.round.number == 3 and Suite.objects.count() == 2
+
+
+def test_retry_after_three_rounds_gives_the_agent_the_last_objection(start, scripts):
+    work = start([ADD_TEST, DONE])
+    scripts.set(dev=[FIX, DONE])
+    work.do(tasks.retry)
+    assert "490 != 1470" in scripts.seen("dev")[-2].messages[-1]["content"] and work.card("pr_open")
+
+
+def test_an_empty_diff_is_never_done(start):
+    origin, reason = start([terminal("mkdir __pycache__; touch __pycache__/a.pyc"), DONE]).failure
+    assert origin == "model" and "changed nothing" in reason
+
+
+def test_a_red_base_is_told_once_and_then_always_asks(start, scripts, store):
+    repos.commit(store, {"tests/test_old.py": unit_test("cost(1)", 1)})
+    work = start(autonomy="autonomous")
+    assert scripts.seen("dev")[-1].text.count("they also fail without it") == 1
+    assert work.card("pr_open").payload["red"] and work.round.new_tests_fail_on_base is None
+    work.approve("pr_open")
+    assert "tests fail" in work.card("git_merge").policy_reason
+
+
+def test_a_pass_after_a_red_run_is_shown_as_flaky(start, uncontained, tmp_path):
+    flaky = f"test -e NEW || exit 0; test -e {tmp_path}/once || {{ touch {tmp_path}/once; exit 1; }}"
+    work = start([write("NEW", "x"), DONE], test_command=flaky, permissions={"allow": ["WriteFile(NEW)"]})
+    assert work.round.test_result == "passed" and "flaky" in work.round.warnings[0]
+
+
+def test_a_suite_has_its_own_time_limit_and_a_time_out_is_not_kept(start):
+    work = start([write("SLOW", "x"), DONE], test_command="test ! -e SLOW || sleep 60", test_seconds=1, max_steps=2)
+    assert "ran out of time" in work.round.warnings[0]
+    assert list(Suite.objects.filter(outcome="timed_out").values_list("kept", flat=True)) == [False] * 3
+
+
+def test_with_no_test_command_the_work_goes_on_as_untested(start, api):
+    work = start(test_command="")
+    assert evidence(api, work)["tests"] == "none" and "Untested" in work.round.warnings[0] and work.card("pr_open")
+
+
+def test_the_test_command_is_detected_when_none_is_set(start):
+    work = start(test_command=None)
+    assert work.task.test_command and work.round.new_tests_fail_on_base
+
+
+def test_the_evidence_runs_on_the_commit_and_not_in_the_agents_checkout(start):
+    hidden = terminal("echo helper.py > .gitignore; echo 'N = 1470' > helper.py")
+    work = start([hidden, write("tests/test_many.py", unit_test("N", 1470, "from helper import N")), DONE])
+    assert "No module named 'helper'" in work.round.tests.output and work.failure[0] == "model"
+
+
+def test_a_test_command_that_is_set_later_is_run_before_anything_merges(start, owner, adopted):
+    retried, approved = start([write("A", "x"), DONE], test_command=""), start([write("B", "x"), DONE], title="Other")
+    approved.approve("pr_open")
+    adoption.configure(owner, adopted, test_command="test ! -e B")
+    retried.deny("pr_open")
+    retried.do(tasks.retry)
+    assert retried.card("pr_open") and (retried.round.number, retried.round.tests.command) == (2, "test ! -e B")
+    approved.approve("git_merge")
+    assert approved.task.status != "merged" and approved.events("sent_back")
+
+
+def test_a_moved_test_file_is_no_evidence_for_the_change(start):
+    once = "test $(find tests -name 'test_*.py' | wc -l) = 1"
+    work = start([shop.terminal("mkdir tests/unit && mv tests/test_*.py tests/unit"), DONE], test_command=once)
+    assert work.round.new_tests_fail_on_base is False
+
+
+def test_qa_is_told_the_persons_answers(start, scripts):
+    work = start([call("ask_person", questions=[{"question": "CSV too?", "recommended": "Yes"}]), *shop.QUICK])
+    work.do(decisions.decide, work.card("question"), approve=True, answer=["Skip the CSV part."])
+    assert "Asked “CSV too?”: Skip the CSV part." in scripts.seen("qa")[0].text

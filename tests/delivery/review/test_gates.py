@@ -1,0 +1,124 @@
+import json
+import secrets
+
+import pytest
+
+from apps.accounts.models import Role
+from apps.core.refusals import Forbidden
+from apps.delivery.commands import reviews, tasks
+from apps.delivery.models import Finding
+from tests.support import repos
+from tests.support.model import Reply, call, together
+from tests.support.shop import APPROVE, DONE, HONEST, QUICK, objection, terminal, write
+
+
+def leak():
+    token = "ghp_" + secrets.token_hex(18)
+    return token, write("store/keys.py", f'TOKEN = "{token}"  # pragma: allowlist secret\n')
+
+
+def test_qa_cannot_write_and_its_copy_is_thrown_away(start, scripts, store):
+    work = start(
+        QUICK, [write("BY_TOOL", "x"), terminal("echo x > BY_SHELL && git add . && git commit -qm x"), APPROVE]
+    )
+    seen = scripts.seen("qa")[-1]
+    assert set(seen.tools) == {
+        "terminal",
+        "read_file",
+        "search_workspace",
+        "find_files",
+        "read_command",
+        "end_command",
+        "look_at_page",
+        "ask_person",
+        "emit_qa_verdict",
+    }
+    assert "There is no tool" in seen.results[0] and "[Exit 0]" in seen.results[1]
+    work.deliver()
+    assert "BY_" not in repos.git(store, "ls-tree", "-r", "main")
+
+
+def test_qa_is_told_of_no_tool_that_it_lacks(start, scripts):
+    mistakes = together(terminal("git push"), call("read_file", path="missing"), call("read_file", path="store"))
+    start([terminal("git push"), *QUICK], [mistakes, APPROVE])
+    dev, qa = scripts.seen("dev")[-1], scripts.seen("qa")[-1]
+    assert "Call report_done" in dev.results[0] and "do not push" in qa.results[0]
+    assert not [name for name in {*dev.tools} - {*qa.tools} if name in json.dumps(qa.body)]
+
+
+def test_qa_suspends_for_a_decision_like_any_role(start):
+    work = start([terminal("echo x > NOTE"), DONE], qa=[terminal("cat NOTE"), APPROVE], autonomy="supervised")
+    work.approve("terminal")
+    assert work.card("terminal").proposer == "qa" and work.task.status == "in_review"
+    work.deny("terminal")
+    assert work.card("pr_open")
+
+
+def test_findings_go_to_the_same_conversation_and_each_review_has_the_whole_change(start, scripts):
+    finding = {"path": "store/shipping.py", "line": 5, "message": "Zero parcels?"}
+    dev = [*HONEST, write("SECOND", "second round\n"), DONE, write("THIRD", "third round\n"), DONE]
+    work = start(dev, qa=[objection("Edges.", findings=[finding]), objection("More.", findings=["Docs."]), APPROVE])
+    correction = scripts.seen("dev")[3]
+    assert len(correction.results) == 3 and "store/shipping.py:5: Zero parcels?" in correction.messages[-1]["content"]
+    _, second, third = (seen.text for seen in scripts.seen("qa"))
+    assert "RATE * parcels" in second and "+second round" in second
+    whole, news = third.split("## What changed since the review of round 2")
+    assert all(part in whole for part in ("RATE * parcels", "+second round", "+third round", "Docs."))
+    assert "+third round" in news and "+second round" not in news
+    assert not work.round.verdicts.exclude(since="").exists()
+    assert work.card("pr_open")
+
+
+def test_a_reviewer_that_fails_blocks_with_its_own_origin_and_retry_resumes_it(start, scripts):
+    work = start(qa=[Reply(status=401, text="Incorrect API key provided."), APPROVE])
+    assert work.failure[0] == "infra" and "qa gave no verdict" in work.failure[1]
+    work.do(tasks.retry)
+    assert work.card("pr_open") and len(scripts.seen("dev")) == 3
+
+
+def test_a_secret_never_leaves_and_its_fix_passes_qa_again(start, scripts, store):
+    token, leaked = leak()
+    work = start([leaked, *HONEST, terminal("rm store/keys.py"), DONE])
+    assert "store/keys.py:1" in scripts.seen("dev")[4].messages[-1]["content"] and len(scripts.seen("qa")) == 2
+    work.deliver()
+    assert token not in repos.git(store, "cat-file", "--batch-all-objects", "--batch").encode(errors="replace").decode()
+
+
+def test_a_secret_in_the_commit_message_is_caught_too(start):
+    work = start([*HONEST[:2], call("report_done", summary=f"Tested with {leak()[0]}"), DONE])
+    assert [round.outcome for round in work.task.change.rounds.all()] == ["failed", "passed"]
+
+
+def test_a_scanner_that_fails_blocks_and_approves_nothing(start, monkeypatch):
+    with monkeypatch.context() as broken:
+        broken.setattr("apps.analysis.scanners.programs.DEADLINE", 0)
+        broken.setattr("apps.analysis.scanners.bandit._verdicts", {})
+        work = start(QUICK)
+    assert work.failure[0] == "infra" and not work.round.verdicts.filter(gate="secops").exists()
+    work.do(tasks.retry)
+    assert work.card("pr_open")
+
+
+def test_a_maintainer_can_waive_a_finding(start, member, api):
+    work = start([leak()[1], *HONEST])
+    assert "secops asked for changes" in work.failure[1]
+    finding = Finding.objects.filter(blocks=True).last()
+    with pytest.raises(Forbidden):
+        reviews.waive(member(Role.DEVELOPER), finding, "Mine.")
+    work.do(reviews.waive, finding, "It is a revoked token for the tests.")
+    assert work.card("pr_open")
+    rounds = api.get(f"/api/v1/tasks/{work.pk}/rounds/").json()["results"]
+    assert "revoked" in str(rounds[-1]["verdicts"][-1]["findings"])
+    work.do(reviews.request_changes, None, "Look again.")
+    assert work.card("pr_open").payload["round"] == work.round.pk
+
+
+def test_a_diff_too_large_to_review_goes_back_to_the_agent(start, scripts):
+    work = start([terminal("seq 300001 > dump.txt"), *HONEST, terminal("rm dump.txt"), DONE])
+    assert "dump.txt" in scripts.seen("dev")[4].messages[-1]["content"] and work.card("pr_open")
+
+
+def test_a_change_to_workflows_always_asks(start):
+    flow = "on: push\npermissions: {}\njobs:\n  a:\n    runs-on: ubuntu-latest\n    steps:\n      - run: make\n"
+    work = start([write(".github/workflows/ci.yml", flow), DONE], autonomy="autonomous")
+    assert "workflows" in work.card("pr_open").policy_reason
