@@ -2,7 +2,7 @@
 
 from django.db.models import QuerySet
 
-from apps.accounts.models import Membership, Role, User, Workspace
+from apps.accounts.models import MemberRole, Membership, User, Workspace
 from apps.core.locks import locked
 from apps.core.refusals import Forbidden, Refusal
 from apps.core.text import typed
@@ -28,19 +28,19 @@ def membership_of(user: User) -> Membership:
     return chosen or memberships[0]
 
 
-def role_of(user: User, workspace_id: int) -> Role | None:
+def role_of(user: User, workspace_id: int) -> MemberRole | None:
     membership = Membership.objects.filter(user=user, workspace_id=workspace_id).first()
-    return Role(membership.role) if membership and user.is_active else None
+    return MemberRole(membership.role) if membership and user.is_active else None
 
 
-def require(user: User, workspace_id: int, needed: Role) -> None:
+def require(user: User, workspace_id: int, needed: MemberRole) -> None:
     if (role_of(user, workspace_id) or 0) < needed:
         raise Forbidden(f"This needs the {needed.label.lower()} role in the workspace. Ask an owner for it.")
 
 
 def is_an_owner(user: User) -> bool:
     """Of any workspace. An owner can switch containment off, so each is trusted with the machine."""
-    return user.is_active and Membership.objects.filter(user=user, role=Role.OWNER).exists()
+    return user.is_active and Membership.objects.filter(user=user, role=MemberRole.OWNER).exists()
 
 
 def named(username: str) -> User:
@@ -52,8 +52,10 @@ def named(username: str) -> User:
 def first_owner() -> User:
     """Made on first use, with a workspace and no password."""
     with locked("first-owner"):
-        if membership := Membership.objects.filter(role=Role.OWNER, user__is_active=True).order_by("pk").first():
+        if membership := Membership.objects.filter(role=MemberRole.OWNER, user__is_active=True).order_by("pk").first():
             return membership.user
         user = User.objects.filter(username="owner").first() or User.objects.create_superuser("owner")
-        Membership.objects.create(user=user, workspace=Workspace.objects.create(name="Workspace"), role=Role.OWNER)
+        Membership.objects.create(
+            user=user, workspace=Workspace.objects.create(name="Workspace"), role=MemberRole.OWNER
+        )
         return user

@@ -16,14 +16,16 @@ from django.views.decorators.http import require_GET, require_http_methods, requ
 from apps.accounts import access, members
 from apps.accounts.authentication import CHOSEN_WORKSPACE, person
 from apps.accounts.forms import ProfileForm, cleaned, password_form
-from apps.accounts.models import Invitation, Membership, Role, User, Workspace
+from apps.accounts.models import Invitation, MemberRole, Membership, User, Workspace
 from apps.core import edits
 
 MEANINGS = {
-    Role.VIEWER: "Reads everything, and changes nothing.",
-    Role.DEVELOPER: "Also starts and steers tasks, answers questions and decides commands.",
-    Role.MAINTAINER: "Also decides hosts, pull requests, merges and budgets, and sets up projects and their rules.",
-    Role.OWNER: "Also manages credentials, containment and members, and so is trusted with this machine.",
+    MemberRole.VIEWER: "Reads everything, and changes nothing.",
+    MemberRole.DEVELOPER: "Also starts and steers tasks, answers questions and decides commands.",
+    MemberRole.MAINTAINER: (
+        "Also decides hosts, pull requests, merges and budgets, and sets up projects and their rules."
+    ),
+    MemberRole.OWNER: "Also manages credentials, containment and members, and so is trusted with this machine.",
 }
 
 
@@ -38,12 +40,12 @@ def _membership(request: HttpRequest, pk: int) -> Membership:
 def _page(request: HttpRequest, workspace: Workspace, **extra: Any) -> HttpResponse:
     user = person(request)
     listed = list(workspace.memberships.select_related("user").order_by("-role", "pk"))
-    owners = [membership for membership in listed if membership.role == Role.OWNER]
+    owners = [membership for membership in listed if membership.role == MemberRole.OWNER]
     context = {
         "workspace": workspace,
         "members": listed,
         "only_owner": owners[0] if len(owners) == 1 else None,
-        "is_owner": access.role_of(user, workspace.pk) == Role.OWNER,
+        "is_owner": access.role_of(user, workspace.pk) == MemberRole.OWNER,
         "may_create": access.is_an_owner(user),
         "invitations": Invitation.objects.open().filter(inviter__workspace=workspace).order_by("pk"),
         "meanings": MEANINGS.items(),

@@ -8,7 +8,7 @@ from django.dispatch import Signal
 from django.utils import timezone
 
 from apps.accounts import access, tokens
-from apps.accounts.models import Invitation, Membership, Role, User, Workspace
+from apps.accounts.models import Invitation, MemberRole, Membership, User, Workspace
 from apps.core.locks import locked
 from apps.core.refusals import Conflict, Forbidden, Refusal
 from apps.core.text import typed
@@ -30,7 +30,7 @@ def _lock() -> AbstractContextManager[None]:
 def _as_owner(user: User, workspace_id: int) -> Iterator[None]:
     """The role is read under the lock, so two owners cannot remove each other."""
     with _lock():
-        access.require(user, workspace_id, Role.OWNER)
+        access.require(user, workspace_id, MemberRole.OWNER)
         yield
 
 
@@ -38,8 +38,8 @@ def _tell(workspace: Workspace, user: User, deed: str) -> None:
     changed.send(Membership, workspace=workspace, user=user, deed=deed)
 
 
-def _read_role(text: str) -> Role:
-    if role := Role.__members__.get(text.strip().upper()):
+def _read_role(text: str) -> MemberRole:
+    if role := MemberRole.__members__.get(text.strip().upper()):
         return role
     raise Refusal("Choose a role: viewer, developer, maintainer or owner.", "role")
 
@@ -55,8 +55,8 @@ def _called(user: User) -> str:
 def _settle(user: User) -> None:
     """Maintainers and owners may open the admin. Someone with no workspace left keeps no token."""
     roles = list(user.memberships.values_list("role", flat=True))
-    user.is_staff = max(roles, default=0) >= Role.MAINTAINER
-    user.is_superuser = user.is_superuser and Role.OWNER in roles
+    user.is_staff = max(roles, default=0) >= MemberRole.MAINTAINER
+    user.is_superuser = user.is_superuser and MemberRole.OWNER in roles
     user.save(update_fields=["is_staff", "is_superuser"])
     if not roles:
         user.tokens.all().delete()
@@ -67,7 +67,7 @@ def create_workspace(user: User, name: str) -> Workspace:
         if not access.is_an_owner(user):
             raise Forbidden("Only an owner can create a workspace. Ask one.")
         workspace = Workspace.objects.create(name=_read_name(name))
-        Membership.objects.create(workspace=workspace, user=user, role=Role.OWNER)
+        Membership.objects.create(workspace=workspace, user=user, role=MemberRole.OWNER)
     return workspace
 
 
@@ -130,7 +130,11 @@ def _current(membership: Membership) -> Membership:
 
 
 def _keep_an_owner(leaving: Membership) -> None:
-    if not leaving.workspace.memberships.filter(role=Role.OWNER, user__is_active=True).exclude(pk=leaving.pk).exists():
+    if (
+        not leaving.workspace.memberships.filter(role=MemberRole.OWNER, user__is_active=True)
+        .exclude(pk=leaving.pk)
+        .exists()
+    ):
         raise Conflict("A workspace needs an owner. Make someone else an owner first.")
 
 

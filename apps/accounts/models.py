@@ -27,7 +27,7 @@ class Workspace(models.Model):
         return self.name
 
 
-class Role(models.IntegerChoices):
+class MemberRole(models.IntegerChoices):
     """Each includes the ones below it."""
 
     VIEWER = 10
@@ -39,7 +39,7 @@ class Role(models.IntegerChoices):
 class Membership(models.Model):
     workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="memberships")
     user = models.ForeignKey(User, models.CASCADE, related_name="memberships")
-    role = models.PositiveSmallIntegerField(choices=Role)
+    role = models.PositiveSmallIntegerField(choices=MemberRole)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["workspace", "user"], name="one_membership_per_user")]
@@ -66,14 +66,14 @@ class Token(models.Model):
 class InvitationQuerySet(models.QuerySet["Invitation"]):
     def open(self) -> "InvitationQuerySet":
         """A link carries its maker's authority, so it works only while they are an owner."""
-        return self.filter(expires_at__gt=Now(), inviter__role=Role.OWNER, inviter__user__is_active=True)
+        return self.filter(expires_at__gt=Now(), inviter__role=MemberRole.OWNER, inviter__user__is_active=True)
 
 
 class Invitation(models.Model):
     """A link by which one person joins its maker's workspace. Only its digest is stored."""
 
     inviter = models.ForeignKey(Membership, models.CASCADE, related_name="+")
-    role = models.PositiveSmallIntegerField(choices=Role)
+    role = models.PositiveSmallIntegerField(choices=MemberRole)
     name = models.CharField(max_length=100, help_text="Whom it is for.")
     digest = models.CharField(max_length=64, unique=True)
     expires_at = models.DateTimeField()

@@ -23,7 +23,7 @@ from apps.timeline.vocabulary import BRABO, Actor
 Status = Action.Status
 
 
-def verdict_for(proposal: Proposal, project_id: int | None, agent: Agent | None = None) -> policy.Verdict:
+def ruling_for(proposal: Proposal, project_id: int | None, agent: Agent | None = None) -> policy.Ruling:
     return policy.judge(proposal, policies.in_force(project_id, agent))
 
 
@@ -48,7 +48,7 @@ def propose(
     """
     about, digest = {"kind": proposal.kind, "subject": subject}, proposal.digest
     actor = Actor.of(agent) if agent else BRABO
-    judged = verdict_for(proposal, session.project_id, agent)
+    judged = ruling_for(proposal, session.project_id, agent)
     begins = at_once and judged.verdict == "allow"
     with lease.atomic():
         earlier = compiled.select(Action, **about)

@@ -7,7 +7,7 @@ from django.db.models import Q
 from django.db.models.functions import Now
 from django.urls import reverse
 
-from apps.accounts.models import Role, User, Workspace
+from apps.accounts.models import MemberRole, User, Workspace
 from apps.actions.proposals import KINDS, Autonomy, Proposal
 from apps.core.models import Failable, failure_when
 from apps.projects.models import Agent, Project
@@ -102,8 +102,8 @@ class Action(Failable):
         return self.proposal.sentence() if self.proposal else self.kind.replace("_", " ").capitalize()
 
     @property
-    def role_needed(self) -> Role:
-        return self.proposal.role_needed if self.proposal else Role.OWNER
+    def role_needed(self) -> MemberRole:
+        return self.proposal.role_needed if self.proposal else MemberRole.OWNER
 
     @property
     def topic(self) -> str:

@@ -1,7 +1,7 @@
 """Reading and changing a project's policy, and its agents' overrides."""
 
 from apps.accounts import access
-from apps.accounts.models import Role, User
+from apps.accounts.models import MemberRole, User
 from apps.actions import rules
 from apps.actions.events import PolicyChanged
 from apps.actions.models import Action, Override, Policy
@@ -16,7 +16,7 @@ from apps.timeline import sessions
 from apps.timeline.record import record
 from apps.timeline.vocabulary import Actor
 
-ROLE_NEEDED = Role.MAINTAINER
+ROLE_NEEDED = MemberRole.MAINTAINER
 ROLE_RULES: dict[str, RoleRules] = {}
 """By an agent's role. The app that declares a role adds them."""
 

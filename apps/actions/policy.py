@@ -8,7 +8,7 @@ from apps.actions.rules import EFFECTS, Effect, Rule
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Ruling:
     verdict: Effect
     reason: str
 
@@ -34,22 +34,22 @@ class Settings:
     role_rules: RoleRules = field(default_factory=RoleRules)
 
 
-def judge(proposal: Proposal, settings: Settings) -> Verdict:
+def judge(proposal: Proposal, settings: Settings) -> Ruling:
     """Built-in denials, the preset, the agent's rules, the project's rules, ceilings. A denial is final."""
     if reason := proposal.denial() or _denial_by_role(proposal, settings.role_rules):
-        return Verdict("deny", reason)
+        return Ruling("deny", reason)
     verdicts = [verdict for _, verdict in judge_targets(proposal, settings)] or [_by_preset(proposal, settings)]
     strictest = max((each.verdict for each in verdicts), key=EFFECTS.index)
     given = [purpose for purpose, command in settings.given_commands.items() if proposal.is_command(command)]
     if strictest != "deny" and given:
-        return Verdict("allow", f"This is the project's {given[0]} command, which never asks.")
+        return Ruling("allow", f"This is the project's {given[0]} command, which never asks.")
     if strictest != "deny" and (reason := proposal.ceiling()):
-        return Verdict("ask", reason)
+        return Ruling("ask", reason)
     reasons = dict.fromkeys(each.reason for each in verdicts if each.verdict == strictest)
-    return Verdict(strictest, " ".join(list(reasons)[:3]))
+    return Ruling(strictest, " ".join(list(reasons)[:3]))
 
 
-def judge_targets(proposal: Proposal, settings: Settings) -> Iterator[tuple[Target, Verdict]]:
+def judge_targets(proposal: Proposal, settings: Settings) -> Iterator[tuple[Target, Ruling]]:
     preset = _by_preset(proposal, settings)
     agent = _Stage("agent's", settings.agent_rules, proposal.rule_name)
     project = _Stage("project's", settings.project_rules, proposal.rule_name)
@@ -65,7 +65,7 @@ def judge_targets(proposal: Proposal, settings: Settings) -> Iterator[tuple[Targ
         if verdict:
             yield target, verdict
         elif target.needs_allowing and preset.verdict == "ask" and (agent.rules["allow"] or project.rules["allow"]):
-            yield target, Verdict("ask", f"No rule allows {target.label}. {preset.reason}")
+            yield target, Ruling("ask", f"No rule allows {target.label}. {preset.reason}")
         elif target.needs_allowing:
             yield target, preset
 
@@ -79,14 +79,14 @@ def _denial_by_role(proposal: Proposal, role_rules: RoleRules) -> str | None:
     return None
 
 
-def _by_preset(proposal: Proposal, settings: Settings) -> Verdict:
+def _by_preset(proposal: Proposal, settings: Settings) -> Ruling:
     if reason := proposal.beyond_presets() or proposal.asks_under(settings.autonomy):
-        return Verdict("ask", reason)
+        return Ruling("ask", reason)
     if reason := settings.role_rules.unasked.get(proposal.kind):
-        return Verdict("allow", reason)
+        return Ruling("allow", reason)
     if settings.autonomy in proposal.runs_under:
-        return Verdict("allow", f"The {settings.autonomy} preset runs this without asking.")
-    return Verdict("ask", f"The {settings.autonomy} preset asks before this.")
+        return Ruling("allow", f"The {settings.autonomy} preset runs this without asking.")
+    return Ruling("ask", f"The {settings.autonomy} preset asks before this.")
 
 
 class _Stage:
@@ -106,28 +106,28 @@ class _Stage:
                 else:
                     self.rules[effect] += [rule] if rule.name == name else []
 
-    def last_word(self, target: Target) -> Verdict | None:
+    def last_word(self, target: Target) -> Ruling | None:
         return self.caught("ask", target) or self.in_doubt("ask", target) or self.allowed(target)
 
-    def caught(self, effect: Effect, target: Target) -> Verdict | None:
+    def caught(self, effect: Effect, target: Target) -> Ruling | None:
         for rule in self.rules[effect]:
             if not rule.pattern or target.caught_by(rule.pattern):
                 verb = "denies" if effect == "deny" else "asks before"
-                return Verdict(effect, f"The {self.whose} rule {rule} {verb} {target.label}.")
+                return Ruling(effect, f"The {self.whose} rule {rule} {verb} {target.label}.")
         return None
 
-    def in_doubt(self, effect: Effect, target: Target) -> Verdict | None:
+    def in_doubt(self, effect: Effect, target: Target) -> Ruling | None:
         if effect in self.unreadable:
             broken = f"The {self.whose} {effect} rule “{self.unreadable[effect]}” cannot be read"
-            return Verdict("ask", f"{broken}. Correct it in the project's policy.")
+            return Ruling("ask", f"{broken}. Correct it in the project's policy.")
         for rule in self.rules[effect]:
             if target.caught_by(rule.pattern) is None:
                 doubt = f"Brabo cannot tell beforehand whether the {self.whose} {effect} rule {rule}"
-                return Verdict("ask", f"{doubt} applies to {target.label}.")
+                return Ruling("ask", f"{doubt} applies to {target.label}.")
         return None
 
-    def allowed(self, target: Target) -> Verdict | None:
+    def allowed(self, target: Target) -> Ruling | None:
         for rule in self.rules["allow"]:
             if not rule.pattern or target.covered_by(rule.pattern):
-                return Verdict("allow", f"The {self.whose} rule {rule} allows {target.label}.")
+                return Ruling("allow", f"The {self.whose} rule {rule} allows {target.label}.")
         return None

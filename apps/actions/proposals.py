@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 from django.db import models
 from pydantic import BaseModel, ConfigDict
 
-from apps.accounts.models import Role
+from apps.accounts.models import MemberRole
 from apps.core.refusals import Refusal
 from apps.core.text import storable_json
 
@@ -52,7 +52,7 @@ class Option:
 
     answer: str
     label: str
-    role_needed: Role
+    role_needed: MemberRole
 
 
 class Proposal(BaseModel):
@@ -61,7 +61,7 @@ class Proposal(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     kind: ClassVar[str]
-    role_needed: ClassVar[Role]
+    role_needed: ClassVar[MemberRole]
     runs_under: ClassVar[tuple[Autonomy, ...]] = ()
     """The presets under which it runs without asking."""
     rule_name: ClassVar[str] = ""

@@ -5,7 +5,7 @@ from typing import Any
 from django.dispatch import receiver
 
 from apps.accounts import access
-from apps.accounts.models import Role, User
+from apps.accounts.models import MemberRole, User
 from apps.actions import lifecycle
 from apps.actions.models import Action
 from apps.agents import stops
@@ -98,7 +98,7 @@ def halt(session_id: int, reason: str) -> bool:
 
 def stop(user: User, session: Session) -> None:
     """A person's Stop. The conversation and the checkout stay, so Retry goes on from here."""
-    access.require(user, session.workspace_id, Role.DEVELOPER)
+    access.require(user, session.workspace_id, MemberRole.DEVELOPER)
     with session_lock(session.pk):
         if not halt(session.pk, user.display_name + stops.STOPPED):
             raise Conflict("No agent is at work in this session.")

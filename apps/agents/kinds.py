@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from apps.accounts.models import Role
+from apps.accounts.models import MemberRole
 from apps.actions.proposals import Proposal
 from apps.core.refusals import Refusal
 from apps.core.text import one_line, typed
@@ -28,7 +28,7 @@ class Query(BaseModel):
 
 class Question(Proposal):
     kind = "question"
-    role_needed = Role.DEVELOPER
+    role_needed = MemberRole.DEVELOPER
     template = "agents/cards/question.html"
     approve_label = "Answer"
     deny_label = "Decline"

@@ -1,6 +1,6 @@
 """The two decisions that autofix leaves in the inbox."""
 
-from apps.accounts.models import Role
+from apps.accounts.models import MemberRole
 from apps.actions.proposals import Proposal
 from apps.core.refusals import Refusal
 from apps.core.text import one_line, typed
@@ -10,7 +10,7 @@ INSTRUCTION_LIMIT = 10_000
 
 class AcceptHistory(Proposal):
     kind = "accept_history"
-    role_needed = Role.MAINTAINER
+    role_needed = MemberRole.MAINTAINER
     template = "autofix/cards/history.html"
     approve_label = "Accept"
     deny_label = "Refuse"
@@ -31,7 +31,7 @@ class AcceptHistory(Proposal):
 
 class Problem(Proposal):
     kind = "autofix_problem"
-    role_needed = Role.MAINTAINER
+    role_needed = MemberRole.MAINTAINER
     template = "autofix/cards/problem.html"
     approve_label = "Make it a task"
     deny_label = "Leave it"

@@ -6,7 +6,7 @@ from datetime import datetime
 from django.utils import timezone
 from pydantic import BaseModel
 
-from apps.accounts.models import Role
+from apps.accounts.models import MemberRole
 from apps.actions.models import Action
 from apps.agents.events import RunStarted
 from apps.autofix.events import AutofixEnded
@@ -117,7 +117,7 @@ def unavailable(run: AutofixRun, failure: Failure) -> None:
             title=f"Autofix cannot run in {run.project.name}",
             sentence=run.reason,
             link=run.get_absolute_url(),
-            role=Role.MAINTAINER,
+            role=MemberRole.MAINTAINER,
         )
 
 

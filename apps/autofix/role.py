@@ -7,7 +7,7 @@ from pydantic import Field
 from apps.actions import policies
 from apps.actions.policy import RoleRules
 from apps.actions.rules import Rule
-from apps.agents.tools.interface import Bench, Output, Tool
+from apps.agents.tools.interface import Output, Tool, ToolContext
 from apps.autofix.models import AutofixRun
 from apps.core.failures import PolicyFailure
 from apps.delivery.development.dev import Dev, ReportBlocked, ReportDone
@@ -45,8 +45,8 @@ class ReportProblem(ReportBlocked):
     recommendation: str = ""
     """What you would do, as an instruction that another developer could carry out."""
 
-    def perform(self, bench: Bench) -> Output:
-        told = super().perform(bench)
+    def perform(self, context: ToolContext) -> Output:
+        told = super().perform(context)
         return replace(told, result={**(told.result or {}), "recommendation": self.recommendation})
 
 

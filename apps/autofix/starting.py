@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 from django.utils import timezone
 
 from apps.accounts import access
-from apps.accounts.models import Role, User
+from apps.accounts.models import MemberRole, User
 from apps.autofix import cron as crons
 from apps.autofix import protection
 from apps.autofix.events import AutofixConfigured, AutofixStarted, TickSkipped
@@ -23,7 +23,7 @@ from apps.timeline.record import record
 from apps.timeline.vocabulary import BRABO, Actor
 
 JOB = "autofix"
-ROLE_NEEDED = Role.MAINTAINER
+ROLE_NEEDED = MemberRole.MAINTAINER
 """A run opens its pull request unasked, which is a maintainer's to allow."""
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any, ClassVar
 
-from apps.accounts.models import Role
+from apps.accounts.models import MemberRole
 from apps.actions.proposals import Autonomy, Option, Proposal
 from apps.delivery.models import Round
 
@@ -10,7 +10,7 @@ EVERY_PRESET = tuple(Autonomy)
 
 
 class AboutCommit(Proposal):
-    role_needed = Role.MAINTAINER
+    role_needed = MemberRole.MAINTAINER
     template = "delivery/cards/commit.html"
 
     round: int

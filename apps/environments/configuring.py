@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from apps.accounts import access, encryption
-from apps.accounts.models import Role, User
+from apps.accounts.models import MemberRole, User
 from apps.actions import policies
 from apps.core.locks import project_lock, session_lock
 from apps.core.refusals import Refusal
@@ -33,7 +33,7 @@ _BRABOS_OWN = re.compile(
 
 
 @contextmanager
-def _changing(user: User, project: Project, role: Role, what: str) -> Iterator[None]:
+def _changing(user: User, project: Project, role: MemberRole, what: str) -> Iterator[None]:
     access.require(user, project.workspace_id, role)
     with project_lock(project.pk):
         yield
@@ -43,7 +43,7 @@ def _changing(user: User, project: Project, role: Role, what: str) -> Iterator[N
 
 def configure(user: User, project: Project, **changes: Any) -> None:
     """Takes the fields of `Environment`."""
-    with _changing(user, project, Role.MAINTAINER, "changed the project’s environment"):
+    with _changing(user, project, MemberRole.MAINTAINER, "changed the project’s environment"):
         if changes.get("set_up_command") is not None:
             changes["set_up_command"] = typed(changes["set_up_command"], "set_up_command", limit=COMMAND_LIMIT)
         if "set_up_command" in changes:
@@ -56,7 +56,7 @@ def configure(user: User, project: Project, **changes: Any) -> None:
 
 
 def forget_set_ups(user: User, project: Project) -> None:
-    with _changing(user, project, Role.MAINTAINER, "had the set-up start from nothing"):
+    with _changing(user, project, MemberRole.MAINTAINER, "had the set-up start from nothing"):
         generation = Environment.of(project.pk).generation + 1
         Environment.objects.update_or_create(project=project, defaults={"generation": generation})
 
@@ -104,7 +104,7 @@ def give(user: User, project: Project, kind: str, name: str, value: str, *, secr
     with project_lock(project.pk):
         was_secret = same.filter(secret=True).exists()
         secret = secret or was_secret
-        role = Role.OWNER if secret else Role.MAINTAINER
+        role = MemberRole.OWNER if secret else MemberRole.MAINTAINER
         with _changing(user, project, role, f"set the {'secret ' * secret}{kind} {name}"):
             if secret and kind == Given.Kind.VARIABLE and len(value) < provided_files.SHORTEST_SECRET:
                 cause = f"A secret of under {provided_files.SHORTEST_SECRET} characters cannot be masked without hiding"
@@ -117,7 +117,7 @@ def give(user: User, project: Project, kind: str, name: str, value: str, *, secr
 
 
 def take_back(user: User, row: Given) -> None:
-    with _changing(user, row.project, Role.OWNER if row.secret else Role.MAINTAINER, f"removed the {row}"):
+    with _changing(user, row.project, MemberRole.OWNER if row.secret else MemberRole.MAINTAINER, f"removed the {row}"):
         row.delete()
 
 

@@ -7,7 +7,7 @@ from django.views.decorators.http import require_POST
 
 from apps.accounts import access
 from apps.accounts.authentication import person
-from apps.accounts.models import Role
+from apps.accounts.models import MemberRole
 from apps.actions.policy_page import project_of
 from apps.core import edits
 from apps.core.locks import project_lock
@@ -46,8 +46,8 @@ def settings(request: HttpRequest, pk: int) -> HttpResponse:
         "stored": _set_up(environment),
         "services": [(one, services.url_variable(one["name"])) for one in environment.services],
         "given": provided_files.of(pk),
-        "may_change": role >= Role.MAINTAINER,
-        "is_owner": role >= Role.OWNER,
+        "may_change": role >= MemberRole.MAINTAINER,
+        "is_owner": role >= MemberRole.OWNER,
     }
     return render(request, "environments/settings.html", context)
 
@@ -55,7 +55,7 @@ def settings(request: HttpRequest, pk: int) -> HttpResponse:
 @require_POST
 def change_services(request: HttpRequest, pk: int) -> HttpResponse:
     project, posted = project_of(request, pk), request.POST
-    access.require(person(request), project.workspace_id, Role.MAINTAINER)
+    access.require(person(request), project.workspace_id, MemberRole.MAINTAINER)
     with project_lock(pk):
         listed = [one for one in Environment.of(pk).services if one["name"] != posted.get("remove")]
         if "remove" not in posted:

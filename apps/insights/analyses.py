@@ -5,7 +5,7 @@ from typing import Any
 
 from django.dispatch import receiver
 
-from apps.accounts.models import Role, User
+from apps.accounts.models import MemberRole, User
 from apps.core import schedule
 from apps.core.failures import Failure, PolicyFailure
 from apps.core.leases import Lease
@@ -33,7 +33,7 @@ def analyse(user: User, session: Session) -> Analysis:
     """The Analyse button, which works whatever the switch says."""
     if not session.project:
         raise Conflict("This session belongs to no project, so no agent has worked in it.")
-    with journal.held_by(user, session.project, Role.DEVELOPER):
+    with journal.held_by(user, session.project, MemberRole.DEVELOPER):
         if not (fresh := material.finished(Session.objects.filter(pk=session.pk)).first()):
             raise Conflict("This session is still under way. Analyse it once it has closed, or its task is blocked.")
         if session.analyses.filter(status=Status.RUNNING).exists():
@@ -43,7 +43,7 @@ def analyse(user: User, session: Session) -> Analysis:
 
 def update_profile(user: User, project: Project) -> Analysis:
     """A person can ask only for their own."""
-    with journal.held_by(user, project, Role.DEVELOPER):
+    with journal.held_by(user, project, MemberRole.DEVELOPER):
         if Privacy.of(user.pk).opted_out:
             raise Conflict("You have opted out of a profile. Opt in first.")
         if project.analyses.filter(person=user, status=Status.RUNNING).exists():
@@ -155,7 +155,7 @@ def review(lease: Lease) -> None:
 
 def configure(user: User, project: Project, analyst: str, automatic: bool | None, typed: Mapping[str, str]) -> Switch:
     """`typed` has US dollars under `each` and `month`. What is left out stays."""
-    with journal.held_by(user, project, Role.MAINTAINER) as standing:
+    with journal.held_by(user, project, MemberRole.MAINTAINER) as standing:
         switch = budgets.switch_of(project, analyst)
         switch.automatic = switch.automatic if automatic is None else automatic
         for name in {"each", "month"} & set(typed):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from apps.accounts import access
-from apps.accounts.models import Role, User
+from apps.accounts.models import MemberRole, User
 from apps.core.locks import project_lock, session_lock
 from apps.projects.models import Project
 from apps.timeline import sessions
@@ -19,7 +19,7 @@ def held(project: Project) -> Iterator[int]:
 
 
 @contextmanager
-def held_by(user: User, project: Project, needed: Role) -> Iterator[int]:
+def held_by(user: User, project: Project, needed: MemberRole) -> Iterator[int]:
     access.require(user, project.workspace_id, needed)
     with held(project) as session_id:
         yield session_id

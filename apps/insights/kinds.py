@@ -3,7 +3,7 @@
 import difflib
 from typing import Any
 
-from apps.accounts.models import Role
+from apps.accounts.models import MemberRole
 from apps.actions.proposals import Proposal
 
 MARKS = {" ": "same", "-": "removed", "+": "added"}
@@ -18,7 +18,7 @@ def diff(before: str, after: str) -> list[tuple[str, str]]:
 
 class PatchInstructions(Proposal):
     kind = "patch_instructions"
-    role_needed = Role.MAINTAINER
+    role_needed = MemberRole.MAINTAINER
     template = "insights/cards/patch.html"
 
     project: int

@@ -1,6 +1,6 @@
 """From a hypothesis to an agent's instructions: a person accepts it, and a maintainer approves its diff on a card."""
 
-from apps.accounts.models import Role, User
+from apps.accounts.models import MemberRole, User
 from apps.actions import lifecycle
 from apps.actions.models import Action
 from apps.core import schedule
@@ -27,7 +27,7 @@ def colleagues_of(agent: Agent) -> list[Agent]:
 def accept(user: User, hypothesis: Hypothesis, instruction: str | None = None, colleagues: bool = False) -> None:
     """The person may reword the instruction, and have it proposed for the other agents of the same role too."""
     agent = hypothesis.agent
-    with journal.held_by(user, agent.project, Role.DEVELOPER) as standing:
+    with journal.held_by(user, agent.project, MemberRole.DEVELOPER) as standing:
         _decide(user, hypothesis, Status.ACCEPTED, standing)
         if instruction is not None:
             hypothesis.instruction = typed(instruction, "instruction", limit=instructions.LIMIT, required=True)
@@ -38,7 +38,7 @@ def accept(user: User, hypothesis: Hypothesis, instruction: str | None = None, c
 
 
 def dismiss(user: User, hypothesis: Hypothesis) -> None:
-    with journal.held_by(user, hypothesis.agent.project, Role.DEVELOPER) as standing:
+    with journal.held_by(user, hypothesis.agent.project, MemberRole.DEVELOPER) as standing:
         _decide(user, hypothesis, Status.DISMISSED, standing)
 
 

@@ -3,7 +3,7 @@
 An assumed answer is a model's own text, so no agent is given it until a person has kept it.
 """
 
-from apps.accounts.models import Role, User
+from apps.accounts.models import MemberRole, User
 from apps.agents import guidance, roles
 from apps.agents.kinds import ANSWER_LIMIT
 from apps.core.refusals import Conflict, Refusal
@@ -24,7 +24,7 @@ Status = Precedent.Status
 
 def keep(user: User, project: Project, source: str, instead: str = "") -> Precedent:
     """With `instead`, the person overrules the answer at once."""
-    with journal.held_by(user, project, Role.DEVELOPER) as standing:
+    with journal.held_by(user, project, MemberRole.DEVELOPER) as standing:
         found = answers.find(project, source)
         if project.precedents.in_force().filter(source=source).exists():
             raise Conflict("This answer is a precedent already.")
@@ -37,14 +37,14 @@ def keep(user: User, project: Project, source: str, instead: str = "") -> Preced
 
 
 def confirm(user: User, precedent: Precedent) -> Precedent:
-    with journal.held_by(user, precedent.project, Role.DEVELOPER) as standing:
+    with journal.held_by(user, precedent.project, MemberRole.DEVELOPER) as standing:
         _require(precedent, Status.KEPT)
         return _decide(user, precedent, Status.CONFIRMED, standing)
 
 
 def overrule(user: User, precedent: Precedent, instead: str = "") -> Precedent:
     """Another answer becomes a confirmed precedent. With none, agents ask again."""
-    with journal.held_by(user, precedent.project, Role.DEVELOPER) as standing:
+    with journal.held_by(user, precedent.project, MemberRole.DEVELOPER) as standing:
         _require(precedent, Status.KEPT, Status.CONFIRMED)
         return _overrule(user, precedent, instead, standing)
 

@@ -10,7 +10,7 @@ from apps.agents import control
 from apps.agents.models import Run
 from apps.agents.roles import ROLES, Role
 from apps.agents.tools.database import Lookup
-from apps.agents.tools.interface import Bench, Output, Tool, ToolError
+from apps.agents.tools.interface import Output, Tool, ToolContext, ToolError
 from apps.core.leases import Lease, Wait
 from apps.core.text import head_and_tail
 from apps.delivery.models import Task
@@ -73,8 +73,8 @@ class ReportHypotheses(Tool):
     """How the session went, in two or three sentences, with any cause that no instruction could cure."""
     hypotheses: list[Draft] = Field([], max_length=5)
 
-    def perform(self, bench: Bench) -> Output:
-        project_id, session_id = bench.run.agent.project_id, bench.run.subject
+    def perform(self, context: ToolContext) -> Output:
+        project_id, session_id = context.run.agent.project_id, context.run.subject
         numbers = set(material.events(project_id, session_id).values_list("seq", flat=True))
         agents = {agent.name: agent for agent in _agents_of(session_id)}
         for draft in self.hypotheses:

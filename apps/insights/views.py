@@ -8,7 +8,7 @@ from django.views.decorators.http import require_GET, require_POST
 
 from apps.accounts import access
 from apps.accounts.authentication import person
-from apps.accounts.models import Role
+from apps.accounts.models import MemberRole
 from apps.actions.models import Action
 from apps.agents.kinds import Question
 from apps.core import edits
@@ -40,8 +40,8 @@ def page(request: HttpRequest) -> HttpResponse:
         "projects": projects.values(),
         "tab": tab,
         "tabs": {name: label for name, (label, _) in tabs.TABS.items()},
-        "is_developer": role >= Role.DEVELOPER,
-        "is_maintainer": role >= Role.MAINTAINER,
+        "is_developer": role >= MemberRole.DEVELOPER,
+        "is_maintainer": role >= MemberRole.MAINTAINER,
     }
     return render(
         request, f"insights/{tab}.html", frame | tabs.TABS[tab][1](user, project, request.GET.get("page", ""))

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from apps.accounts.models import Role
+from apps.accounts.models import MemberRole
 from apps.actions.proposals import Proposal
 from apps.llm.models import BUDGET_NAMES
 from apps.llm.money import count, dollars
@@ -12,7 +12,7 @@ class Spend(Proposal):
     """Amounts are in micro-dollars."""
 
     kind = "spend"
-    role_needed = Role.MAINTAINER
+    role_needed = MemberRole.MAINTAINER
     template = "llm/cards/spend.html"
 
     scope: str

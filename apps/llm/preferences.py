@@ -8,7 +8,7 @@ from zoneinfo import available_timezones
 from django.db import transaction
 
 from apps.accounts import access
-from apps.accounts.models import Role, User, Workspace
+from apps.accounts.models import MemberRole, User, Workspace
 from apps.core import schedule
 from apps.core.locks import session_lock
 from apps.core.refusals import Conflict, Refusal
@@ -119,7 +119,7 @@ def choose(user: User, workspace_id: int, slots: list[Slot], typed: Mapping[str,
 
     What is left out stays, and a blank label goes back to the inherited model.
     """
-    access.require(user, workspace_id, Role.MAINTAINER)
+    access.require(user, workspace_id, MemberRole.MAINTAINER)
     with transaction.atomic():
         for slot in slots:
             if change := _change(workspace_id, slot, typed, slot.target, slot.effort_field):
@@ -128,7 +128,7 @@ def choose(user: User, workspace_id: int, slots: list[Slot], typed: Mapping[str,
 
 def choose_for_session(user: User, session: Session, label: str, effort: str | None = None) -> None:
     """An effort of None stays as it is."""
-    access.require(user, session.workspace_id, Role.DEVELOPER)
+    access.require(user, session.workspace_id, MemberRole.DEVELOPER)
     typed = {"model": label} if effort is None else {"model": label, "effort": effort}
     with session_lock(session.pk):
         session.refresh_from_db()
@@ -153,7 +153,7 @@ def scopes_of(project: Project | None) -> list[str]:
 
 def set_budget(user: User, workspace: Workspace, project: Project | None, typed: Mapping[str, str]) -> None:
     """`typed` has US dollars by scope and, for the workspace, `time_zone`. What is left out stays."""
-    access.require(user, workspace.pk, Role.MAINTAINER)
+    access.require(user, workspace.pk, MemberRole.MAINTAINER)
     with connections.changing(workspace.pk):
         budget = budget_of(workspace, project)
         for scope in scopes_of(project):

@@ -12,7 +12,7 @@ from django.utils import timezone
 from pydantic import HttpUrl
 
 from apps.accounts import access
-from apps.accounts.models import Credential, Membership, Role, User
+from apps.accounts.models import Credential, MemberRole, Membership, User
 from apps.core import schedule
 from apps.core.locks import locked
 from apps.core.refusals import Conflict, Refusal
@@ -25,7 +25,7 @@ MOST_WEBHOOKS = 10
 
 def visible_to(user: User) -> QuerySet[Channel]:
     """Owners see their members' too, so that they can tell whom Brabo fails to reach."""
-    owned = user.memberships.filter(role=Role.OWNER).values("workspace")
+    owned = user.memberships.filter(role=MemberRole.OWNER).values("workspace")
     return Channel.objects.filter(Q(member__user=user) | Q(workspace__in=owned))
 
 
@@ -45,7 +45,7 @@ def set_email(membership: Membership, address: str) -> None:
 
 def add_webhook(user: User, workspace_id: int, url: str, kind: str, name: str = "") -> str:
     """Returns the secret that signs its requests. Of the address only the host is ever shown: the rest may be a key."""
-    access.require(user, workspace_id, Role.OWNER)
+    access.require(user, workspace_id, MemberRole.OWNER)
     name = " ".join(typed(name, "name", limit=100).split())
     if kind not in (Channel.Kind.SLACK, Channel.Kind.JSON):
         raise Refusal("Choose the Slack form or JSON.", "kind")
@@ -69,7 +69,7 @@ def add_webhook(user: User, workspace_id: int, url: str, kind: str, name: str = 
 
 def _require_keeper(user: User, channel: Channel) -> None:
     own = channel.member is not None and channel.member.user_id == user.pk
-    access.require(user, channel.workspace_id, Role.VIEWER if own else Role.OWNER)
+    access.require(user, channel.workspace_id, MemberRole.VIEWER if own else MemberRole.OWNER)
 
 
 def remove(user: User, channel: Channel) -> None:

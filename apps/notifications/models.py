@@ -4,7 +4,7 @@ from django.db import models
 from django.db.models import Exists, OuterRef, Q
 from django.db.models.functions import Now
 
-from apps.accounts.models import Credential, Membership, Role, User, Workspace
+from apps.accounts.models import Credential, MemberRole, Membership, User, Workspace
 from apps.actions.models import Action
 from apps.core.models import Failable, failure_when
 from apps.delivery.models import Task
@@ -31,7 +31,7 @@ class Notification(models.Model):
     title = models.TextField()
     sentence = models.TextField()
     link = models.TextField(help_text="A path in Brabo.")
-    role = models.PositiveSmallIntegerField(choices=Role, help_text="The least role that is told.")
+    role = models.PositiveSmallIntegerField(choices=MemberRole, help_text="The least role that is told.")
     action = models.OneToOneField(Action, models.CASCADE, null=True, related_name="+")
     task = models.ForeignKey(Task, models.CASCADE, null=True, related_name="+")
     routed = models.BooleanField(default=False, help_text="Whether it was added to each channel's next message.")

@@ -1,6 +1,6 @@
 """Telling people of something, once. It only stores a row, so it fits in any transaction."""
 
-from apps.accounts.models import Role
+from apps.accounts.models import MemberRole
 from apps.core.text import one_line, storable
 from apps.notifications.models import Notification
 
@@ -15,7 +15,7 @@ def notify(
     title: str,
     sentence: str,
     link: str,
-    role: Role,
+    role: MemberRole,
     action_id: int | None = None,
     task_id: int | None = None,
 ) -> None:

@@ -5,7 +5,7 @@ from datetime import timedelta
 from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
-from apps.accounts.models import Role
+from apps.accounts.models import MemberRole
 from apps.actions.models import Action
 from apps.agents import stops
 from apps.core import schedule
@@ -47,7 +47,7 @@ def notice_blocked_tasks() -> None:
                 title=f"Blocked in {task.project.name}: {task.title}",
                 sentence=task.failure_reason,
                 link=task.get_absolute_url(),
-                role=Role.DEVELOPER,
+                role=MemberRole.DEVELOPER,
                 task_id=task.pk,
             )
 
@@ -58,7 +58,7 @@ def route() -> None:
     with locked("notifications"):
         fresh = list(Notification.objects.filter(routed=False))
         for channel in Channel.objects.filter(workspace__in={one.workspace_id for one in fresh}):
-            role = channel.member.role if channel.member else Role.OWNER
+            role = channel.member.role if channel.member else MemberRole.OWNER
             if theirs := [one for one in fresh if one.workspace_id == channel.workspace_id and one.role <= role]:
                 _gathering(channel).notifications.add(*theirs)
         Notification.objects.filter(pk__in=[one.pk for one in fresh]).update(routed=True)

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from django.urls import reverse
 from django.utils import timezone
 
-from apps.accounts.models import Role
+from apps.accounts.models import MemberRole
 from apps.core.failures import Failure
 from apps.core.leases import Lease, Wait
 from apps.core.locks import locked
@@ -86,5 +86,5 @@ def fail(message_id: int, failure: Failure) -> None:
             title=f"{'An email' if channel.kind == Channel.Kind.EMAIL else 'A webhook'} to {channel.name} failed",
             sentence=str(failure),
             link=reverse("notification-settings"),
-            role=Role.OWNER,
+            role=MemberRole.OWNER,
         )

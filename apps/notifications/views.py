@@ -14,7 +14,7 @@ from django.views.decorators.http import require_GET, require_POST
 
 from apps.accounts import access
 from apps.accounts.authentication import person
-from apps.accounts.models import Membership, Role
+from apps.accounts.models import MemberRole, Membership
 from apps.core.refusals import Refusal
 from apps.notifications import channels
 from apps.notifications.models import Channel, Message, Notification
@@ -38,7 +38,7 @@ def _page(request: HttpRequest, membership: Membership, **extra: Any) -> HttpRes
     rows = [(channel, last.get(channel.pk)) for channel in shown]
     context = {
         "membership": membership,
-        "is_owner": membership.role == Role.OWNER,
+        "is_owner": membership.role == MemberRole.OWNER,
         "has_mail_server": bool(settings.EMAIL_HOST),
         "own": next((channel for channel, _ in rows if channel.member_id == membership.pk), None),
         "emails": [row for row in rows if row[0].member_id],

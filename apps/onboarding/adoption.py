@@ -7,7 +7,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from apps.accounts import access
-from apps.accounts.models import Role, User, Workspace
+from apps.accounts.models import MemberRole, User, Workspace
 from apps.actions import policies
 from apps.actions.proposals import Autonomy
 from apps.core.failures import Failure
@@ -32,7 +32,7 @@ NAME_LIMIT = 100
 def projects_of(user: User, repository: str) -> QuerySet[Project]:
     """The projects of a repository, however its path or URL is typed. Oldest first."""
     workspace = access.workspace_of(user)
-    access.require(user, workspace.pk, Role.DEVELOPER)
+    access.require(user, workspace.pk, MemberRole.DEVELOPER)
     url = locate.url_in(repository)
     # One that was adopted before its host was connected has the address that it was given then.
     places = [locate.anywhere(workspace.pk, repository).location, *(addresses.meanings(url) if url else ())]
@@ -54,7 +54,7 @@ def adopt(
     With `initial_commit` left out, an empty repository's first commit is the caller's to make.
     """
     workspace = access.workspace_of(user)
-    access.require(user, workspace.pk, Role.MAINTAINER)
+    access.require(user, workspace.pk, MemberRole.MAINTAINER)
     if host or token:
         found = locate.find(_connection(user, workspace, repository, host or "", token or ""), repository)
     else:
@@ -129,7 +129,7 @@ def connect(project: Project, found: Found) -> None:
 
 def configure(user: User, project: Project, repository: str = "", **settings: Any) -> None:
     """Changes `repository`, `name`, `autonomy`, `permissions` and delivery's settings together, or none of them."""
-    access.require(user, project.workspace_id, Role.MAINTAINER)
+    access.require(user, project.workspace_id, MemberRole.MAINTAINER)
     place, earlier = project.repository, project_settings.target_of(project)
     left, move = place.location, moving.plan(project, repository) if repository else None
     source = locate.source_of(*((move.found.location, move.found.connection) if move else (left, place.connection_id)))

@@ -7,7 +7,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from apps.accounts import access
-from apps.accounts.models import Role, User
+from apps.accounts.models import MemberRole, User
 from apps.actions import lifecycle
 from apps.actions.models import Action
 from apps.core import schedule
@@ -27,7 +27,7 @@ from apps.timeline.vocabulary import Actor
 
 def approve(user: User, draft: Draft, shown: str, *, as_is: bool = False) -> None:
     """`shown` is the digest of the plan on the person's page. A second click changes nothing."""
-    access.require(user, draft.workspace_id, Role.MAINTAINER)
+    access.require(user, draft.workspace_id, MemberRole.MAINTAINER)
     with locked(f"adoption:{draft.workspace_id}"):
         draft.refresh_from_db(from_queryset=Draft.objects.select_for_update())
         if draft.is_approved:
@@ -68,7 +68,7 @@ def _start(user: User, draft: Draft, plan: Sequence[SetUpStep]) -> None:
 @contextmanager
 def _resuming(user: User, draft: Draft, action_id: int) -> Iterator[Step]:
     """The failed step that the person saw, after which the plan goes on."""
-    access.require(user, draft.workspace_id, Role.MAINTAINER)
+    access.require(user, draft.workspace_id, MemberRole.MAINTAINER)
     with session_lock(draft.session_id or 0):
         step = draft.current_step()
         if not step or (step.action_id, step.action.status) != (action_id, Action.Status.FAILED):
@@ -96,7 +96,7 @@ def acknowledge(user: User, draft: Draft, action_id: int) -> None:
 
 def stop(user: User, draft: Draft) -> None:
     """What is done stays. With no project yet, the draft can be changed again; otherwise it is over."""
-    access.require(user, draft.workspace_id, Role.MAINTAINER)
+    access.require(user, draft.workspace_id, MemberRole.MAINTAINER)
     if not (session_id := draft.session_id):
         return
     with session_lock(session_id):

@@ -8,7 +8,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from apps.accounts import access
-from apps.accounts.models import Role, User
+from apps.accounts.models import MemberRole, User
 from apps.core.refusals import Conflict, Refusal
 from apps.core.text import storable, typed
 from apps.onboarding import folders, hosts, locate, plans, survey
@@ -29,7 +29,7 @@ def unfinished(user: User) -> QuerySet[Draft]:
 def begin(user: User, mode: Draft.Mode) -> Draft:
     """Going back and starting again takes up the draft that has not got to a repository yet."""
     workspace = access.workspace_of(user)
-    access.require(user, workspace.pk, Role.MAINTAINER)
+    access.require(user, workspace.pk, MemberRole.MAINTAINER)
     begun = unfinished(user).filter(mode=mode, session=None)
     begun = begun if mode == Draft.Mode.CREATE else begun.filter(surveyed__isnull=True)
     return begun.first() or Draft.objects.create(workspace=workspace, user=user, mode=mode)
@@ -38,7 +38,7 @@ def begin(user: User, mode: Draft.Mode) -> Draft:
 def begin_with(user: User, text: str) -> Draft:
     """Adopting a pasted repository. A folder, or a URL on a connected host, needs no further question."""
     workspace = access.workspace_of(user)
-    access.require(user, workspace.pk, Role.MAINTAINER)
+    access.require(user, workspace.pk, MemberRole.MAINTAINER)
     url = locate.url_in(text)
     if url and not locate.connections_for(workspace.pk, url):
         draft, kind = begin(user, Draft.Mode.ADOPT), locate.public_kind(url)

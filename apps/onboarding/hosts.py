@@ -3,7 +3,7 @@
 from django.db import transaction
 
 from apps.accounts import access
-from apps.accounts.models import Role, User
+from apps.accounts.models import MemberRole, User
 from apps.core.refusals import Conflict, Refusal
 from apps.onboarding import locate
 from apps.repos import names
@@ -19,7 +19,7 @@ def add(user: User, workspace_id: int, kind: str, url: str, token: str) -> Conne
 
 
 def test(user: User, connection: Connection, field: str = "") -> Account:
-    access.require(user, connection.workspace_id, Role.MAINTAINER)
+    access.require(user, connection.workspace_id, MemberRole.MAINTAINER)
     with locate.asking(field):
         account = connections.server(connection).account()
     if account.missing:
@@ -38,7 +38,7 @@ def replace_token(user: User, connection: Connection, token: str) -> Connection:
 
 
 def remove(user: User, connection: Connection) -> None:
-    access.require(user, connection.workspace_id, Role.OWNER)
+    access.require(user, connection.workspace_id, MemberRole.OWNER)
     if used := list(connection.repositories.values_list("project__name", flat=True)):
         raise Conflict(f"This connection is in use by {names.listed(used)}. Replace its token instead.")
     with transaction.atomic():

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from apps.accounts.models import Role, User
+from apps.accounts.models import MemberRole, User
 from apps.actions.proposals import Proposal
 from apps.core.failures import InfraFailure
 from apps.delivery.state import project_settings
@@ -16,7 +16,7 @@ from apps.onboarding.repository_facts import Found
 from apps.projects.models import Project
 from apps.repos import branch_names, publishing
 from apps.repos.hosts import connections
-from apps.repos.hosts.interface import Host
+from apps.repos.hosts.interface import GitHost
 from apps.repos.mirror import Mirror
 from apps.repos.models import Connection
 
@@ -31,7 +31,7 @@ class Outcome:
 
 
 class SetUpStep(Proposal):
-    role_needed = Role.MAINTAINER
+    role_needed = MemberRole.MAINTAINER
     template = "onboarding/cards/step.html"
 
     def is_optional(self) -> bool:
@@ -218,7 +218,7 @@ class ProtectBranch(Change):
         return Outcome()
 
 
-def _host(project: Project) -> Host:
+def _host(project: Project) -> GitHost:
     host = connections.of(project.pk)
     assert host, "Only a project on a host has this step in its plan."
     return host

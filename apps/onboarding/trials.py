@@ -1,7 +1,7 @@
 """Running a project's set-up and tests once, so that a person approves its hosts and sees the suite run."""
 
 from apps.accounts import access
-from apps.accounts.models import Role, User
+from apps.accounts.models import MemberRole, User
 from apps.core import schedule
 from apps.core.failures import Failure, InfraFailure
 from apps.core.leases import Lease
@@ -30,7 +30,7 @@ def is_running(project_id: int) -> bool:
 
 def start(user: User, project: Project, *, afresh: bool = False) -> None:
     """While one runs, a second click changes nothing."""
-    access.require(user, project.workspace_id, Role.MAINTAINER)
+    access.require(user, project.workspace_id, MemberRole.MAINTAINER)
     with project_lock(project.pk):
         if is_running(project.pk):
             return

@@ -7,7 +7,7 @@ from django.db import transaction
 from django.db.models import Case, F, When
 from django.db.models.functions import Now
 
-from apps.accounts.models import Role, Workspace
+from apps.accounts.models import MemberRole, Workspace
 from apps.core.models import Machine
 from apps.notifications.notices import notify
 from apps.oversight.findings import Finding
@@ -56,5 +56,5 @@ def _raise(workspace_id: int, invariant: Invariant, finding: Finding) -> None:
             title=f"Health finding: {invariant.title.lower()}",
             sentence=finding.sentence + (" Brabo has put the work back in the queue." if requeued else ""),
             link=finding.link,
-            role=Role.MAINTAINER,
+            role=MemberRole.MAINTAINER,
         )

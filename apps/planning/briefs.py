@@ -8,7 +8,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from apps.accounts import access
-from apps.accounts.models import Role, User
+from apps.accounts.models import MemberRole, User
 from apps.agents import control
 from apps.agents.models import Run
 from apps.core import schedule
@@ -31,7 +31,7 @@ BRIEF_LIMIT = 200_000
 
 
 def submit(user: User, project: Project, text: str, attachments: Ids = ()) -> Brief:
-    access.require(user, project.workspace_id, Role.DEVELOPER)
+    access.require(user, project.workspace_id, MemberRole.DEVELOPER)
     text = typed(text, "text", limit=BRIEF_LIMIT, required=True)
     with transaction.atomic():
         session = sessions.create(Session.Kind.BRIEF, one_line(text, 80), project.workspace_id, project)
@@ -44,7 +44,7 @@ def submit(user: User, project: Project, text: str, attachments: Ids = ()) -> Br
 
 @contextmanager
 def _open(user: User, brief: Brief) -> Iterator[None]:
-    access.require(user, brief.project.workspace_id, Role.DEVELOPER)
+    access.require(user, brief.project.workspace_id, MemberRole.DEVELOPER)
     with session_lock(brief.session_id):
         _refuse_closed(brief)
         yield
@@ -97,7 +97,7 @@ def retry(user: User, brief: Brief) -> None:
 
 def discard(user: User, brief: Brief) -> None:
     """Ends the brief, and removes the stories that were not promoted. Its rules belong to the project, and stay."""
-    access.require(user, brief.project.workspace_id, Role.DEVELOPER)
+    access.require(user, brief.project.workspace_id, MemberRole.DEVELOPER)
     with project_lock(brief.project_id), session_lock(brief.session_id):
         _refuse_closed(brief)
         if task := Task.objects.unfinished().filter(Q(planned__story__brief=brief) | Q(groundwork_of=brief)).first():

@@ -1,6 +1,6 @@
 """The decisions that planning asks of a person."""
 
-from apps.accounts.models import Role
+from apps.accounts.models import MemberRole
 from apps.actions.proposals import Proposal
 from apps.planning.backlog.drafts import ModuleDraft, Staffing
 from apps.planning.models import Architecture, Module
@@ -8,7 +8,7 @@ from apps.planning.models import Architecture, Module
 
 class ConfirmArchitecture(Proposal):
     kind = "confirm_architecture"
-    role_needed = Role.MAINTAINER
+    role_needed = MemberRole.MAINTAINER
     template = "planning/cards/architecture.html"
 
     stack: str
@@ -34,7 +34,7 @@ class ConfirmArchitecture(Proposal):
 
 class Parallelize(Proposal):
     kind = "parallelize"
-    role_needed = Role.MAINTAINER
+    role_needed = MemberRole.MAINTAINER
     template = "planning/cards/parallelize.html"
 
     cap: int

@@ -2,7 +2,7 @@
 
 from apps.repos import leftovers
 from apps.repos.mirror import BRANCHES
-from apps.repos.staging_git import LISTING_LIMIT, Ledger
+from apps.repos.staging_git import LISTING_LIMIT, StagingGit
 from apps.repos.survey import survey
 
 _FILES = """
@@ -32,28 +32,28 @@ fi
 """
 
 
-def clear(ledger: Ledger) -> None:
+def clear(git_dir: StagingGit) -> None:
     """Removes the files that were added since the last build, except those that are ignored."""
-    found = survey(ledger)
-    ledger.each("xargs -0 rm -rf --", [*found.untracked, *found.dot_gits])
+    found = survey(git_dir)
+    git_dir.each("xargs -0 rm -rf --", [*found.untracked, *found.dot_gits])
 
 
-def write_files(ledger: Ledger, tree: str) -> None:
-    ledger.run(_FILES, tree=tree)
+def write_files(git_dir: StagingGit, tree: str) -> None:
+    git_dir.run(_FILES, tree=tree)
 
 
-def write_git(ledger: Ledger, branch: str, commit: str, tree: str) -> None:
-    _make_git(ledger, _AGENTS_INDEX, branch=branch, commit=commit, tree=tree)
+def write_git(git_dir: StagingGit, branch: str, commit: str, tree: str) -> None:
+    _make_git(git_dir, _AGENTS_INDEX, branch=branch, commit=commit, tree=tree)
 
 
-def fill_new(ledger: Ledger, commit: str) -> None:
+def fill_new(git_dir: StagingGit, commit: str) -> None:
     """For an empty folder that no tree will leave. It needs no second git directory, so any sandbox can do it."""
-    _make_git(ledger, 'git read-tree --reset -u "$commit"', branch="throwaway", commit=commit)
+    _make_git(git_dir, 'git read-tree --reset -u "$commit"', branch="throwaway", commit=commit)
 
 
-def _make_git(ledger: Ledger, then: str, **variables: str) -> None:
+def _make_git(git_dir: StagingGit, then: str, **variables: str) -> None:
     """Tags come along because builds read their version from them."""
-    refs = ledger.mirror.git("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags", BRANCHES).data
-    boundary = ledger.mirror.path / "shallow"
+    refs = git_dir.mirror.git("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags", BRANCHES).data
+    boundary = git_dir.mirror.path / "shallow"
     shallow = boundary.read_text() if boundary.exists() else ""
-    ledger.run(_AGENTS_GIT + then, refs, limit=LISTING_LIMIT, shallow=shallow, leftovers=leftovers.ALWAYS, **variables)
+    git_dir.run(_AGENTS_GIT + then, refs, limit=LISTING_LIMIT, shallow=shallow, leftovers=leftovers.ALWAYS, **variables)

@@ -15,7 +15,7 @@ from apps.repos import building, ignored, names, provided_files, snapshots, swee
 from apps.repos.mirror import Mirror
 from apps.repos.models import Checkout
 from apps.repos.snapshots import TreeRefused as TreeRefused
-from apps.repos.staging_git import Folder, Ledger, ScriptFailure, open_ledger
+from apps.repos.staging_git import Folder, ScriptFailure, StagingGit, open_staging_git
 from apps.sandbox import folders
 from apps.sandbox.backends import open_sandbox
 from apps.sandbox.interface import Layout, Sandbox
@@ -76,10 +76,10 @@ def _snapshot(site: "_Site") -> str:
     if not site.current:
         return mirror.tree(row.snapshot or row.tree or row.commit)
     built = mirror.tree(row.tree or row.commit)
-    with open_ledger(site.folder, mirror, site.workspace_id, lease) as ledger:
+    with open_staging_git(site.folder, mirror, site.workspace_id, lease) as git_dir:
         ever_given = list(provided_files.placed(site.folder.private))
         tree = snapshots.take(
-            ledger, row.commit, built, ever_given, provided_files.secrets(provided_files.of(row.project_id))
+            git_dir, row.commit, built, ever_given, provided_files.secrets(provided_files.of(row.project_id))
         )
     mirror.keep(tree, [row.commit], row.pk)
     with lease.atomic():
@@ -93,8 +93,8 @@ def left_out(checkout_id: int, lease: Lease, tree: str, wanted: Collection[str])
     with _folder(checkout_id).held():
         if not (site := _Site(checkout_id, lease)).current:
             return []
-        with open_ledger(site.folder, site.mirror, site.workspace_id, lease) as ledger:
-            paths = {*ignored.without_output(ledger), *ignored.existing(ledger, list(map(names.to_bytes, wanted)))}
+        with open_staging_git(site.folder, site.mirror, site.workspace_id, lease) as git_dir:
+            paths = {*ignored.without_output(git_dir), *ignored.existing(git_dir, list(map(names.to_bytes, wanted)))}
     known = {*site.mirror.paths(tree), *site.mirror.paths(site.row.commit), *provided_files.placed(site.folder.private)}
     return sorted(set(map(names.to_text, paths)) - known)
 
@@ -123,7 +123,7 @@ def filled(folder: Folder, project_id: int, commit: str, lease: Lease, furnish: 
     mirror.need(commit)
     workspace_id = Project.objects.get(pk=project_id).workspace_id
     with open_sandbox(furnish(folder.layout(mirror)), workspace_id=workspace_id, lease=lease) as box:
-        building.fill_new(Ledger(box, mirror), commit)
+        building.fill_new(StagingGit(box, mirror), commit)
         yield box
 
 
@@ -156,11 +156,11 @@ class _Site:
         self.mirror.need(row.commit, files)
         if current:
             if not os.path.lexists(self.folder.workspace / ".git"):
-                with open_ledger(self.folder, self.mirror, self.workspace_id, self.lease) as ledger:
-                    building.write_git(ledger, row.branch, row.commit, files)
+                with open_staging_git(self.folder, self.mirror, self.workspace_id, self.lease) as git_dir:
+                    building.write_git(git_dir, row.branch, row.commit, files)
             if not self.folder.borrows_from(self.mirror):
-                with open_ledger(self.folder, self.mirror, self.workspace_id, self.lease) as ledger:
-                    ledger.lend_objects()
+                with open_staging_git(self.folder, self.mirror, self.workspace_id, self.lease) as git_dir:
+                    git_dir.lend_objects()
                 self.folder.mark(str(row.build), self.mirror)
             return
         if here:
@@ -173,11 +173,11 @@ class _Site:
 
     def _build(self, files: str, *, in_place: bool, on_loss: OnLoss | None = None) -> None:
         row = self.row
-        with open_ledger(self.folder, self.mirror, self.workspace_id, self.lease) as ledger:
+        with open_staging_git(self.folder, self.mirror, self.workspace_id, self.lease) as git_dir:
             if in_place:
-                building.clear(ledger)
-            building.write_files(ledger, files)
-            building.write_git(ledger, row.branch, row.commit, files)
+                building.clear(git_dir)
+            building.write_files(git_dir, files)
+            building.write_git(git_dir, row.branch, row.commit, files)
         with self.lease.atomic():
             Checkout.objects.filter(pk=row.pk).update(machine=settings.BRABO_MACHINE)
             Checkout.objects.filter(pk=row.pk, build=row.build).update(tree=row.snapshot or row.tree)

@@ -4,7 +4,7 @@ import shlex
 
 from apps.core.text import one_line
 from apps.repos import leftovers, names
-from apps.repos.staging_git import Ledger
+from apps.repos.staging_git import StagingGit
 from apps.repos.survey import survey
 from apps.sandbox.interface import Sandbox
 
@@ -44,12 +44,12 @@ def rule_for(box: Sandbox, place: str) -> str:
     return one_line(f"`{pattern}` {where}", 300)
 
 
-def without_output(ledger: Ledger) -> list[bytes]:
+def without_output(git_dir: StagingGit) -> list[bytes]:
     """The untracked files, ignored or not, but for those that look like caches or the output of a build."""
-    survey(ledger)  # It lists the leftovers in info/exclude.
-    return [path for path in ledger.fields(_UNTRACKED, "\n".join(_OUTPUT.split()).encode()) if not path.endswith(b"/")]
+    survey(git_dir)  # It lists the leftovers in info/exclude.
+    return [path for path in git_dir.fields(_UNTRACKED, "\n".join(_OUTPUT.split()).encode()) if not path.endswith(b"/")]
 
 
-def existing(ledger: Ledger, paths: list[bytes]) -> list[bytes]:
+def existing(git_dir: StagingGit, paths: list[bytes]) -> list[bytes]:
     """Those that are files or links in the checkout."""
-    return ledger.picked(_FILES, paths)
+    return git_dir.picked(_FILES, paths)

@@ -1,4 +1,4 @@
-"""How a tree leaves a checkout: gathered in the ledger, packed, and checked as the mirror takes it in."""
+"""How a tree leaves a checkout: staged, packed, and checked as the mirror takes it in."""
 
 import re
 import tempfile
@@ -6,10 +6,10 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from apps.repos import names, staging
+from apps.repos import agent_index, names
 from apps.repos.mirror import GITLINK, Mirror
 from apps.repos.process import cause
-from apps.repos.staging_git import Ledger, ScriptFailure, TooMuchOutput
+from apps.repos.staging_git import ScriptFailure, StagingGit, TooMuchOutput
 from apps.repos.survey import MAX_FILE_BYTES, Survey, survey
 
 MAX_PACK_BYTES = 100_000_000
@@ -56,19 +56,19 @@ class _Change:
     status: str
 
 
-def take(ledger: Ledger, commit: str, built: str, withheld: Collection[str], secrets: Mapping[str, object]) -> str:
+def take(git_dir: StagingGit, commit: str, built: str, withheld: Collection[str], secrets: Mapping[str, object]) -> str:
     """Gives the id of the checkout's tree, which is then in the mirror. It began as `built`, on `commit`."""
     try:
-        staged = _stage(ledger, commit, built, set(map(names.to_bytes, withheld)))
-        _refuse_secrets(ledger, built, secrets)
-        tree = ledger.run("git write-tree").decode().strip()
+        staged = _stage(git_dir, commit, built, set(map(names.to_bytes, withheld)))
+        _refuse_secrets(git_dir, built, secrets)
+        tree = git_dir.run("git write-tree").decode().strip()
     except ScriptFailure as failure:
         if _MACHINE_FAULT.search(failure.cause):
             raise
         raise TreeRefused(f"git cannot read your changes: {failure.cause} Repair or delete those files.") from failure
     if tree != built:
-        _receive(ledger.mirror, _pack(ledger, built, tree, staged))
-        _refuse_gitlinks(_parse(ledger.mirror.git("diff-tree", "-r", "-z", built, tree).fields))
+        _receive(git_dir.mirror, _pack(git_dir, built, tree, staged))
+        _refuse_gitlinks(_parse(git_dir.mirror.git("diff-tree", "-r", "-z", built, tree).fields))
     return tree
 
 
@@ -82,31 +82,31 @@ def _refuse(paths: list[bytes], message: str) -> None:
         raise TreeRefused(message.format(names.listed(map(names.to_text, paths))))
 
 
-def _stage(ledger: Ledger, commit: str, built: str, withheld: set[bytes]) -> list[bytes]:
-    """Brings the ledger's index up to date, and gives the files that it took."""
-    found = survey(ledger)
-    touched = [change for change in _parse(ledger.fields(_TOUCHED)) if {change.old_mode, change.mode} != {GITLINK}]
+def _stage(git_dir: StagingGit, commit: str, built: str, withheld: set[bytes]) -> list[bytes]:
+    """Brings the staging git directory's index up to date, and gives the files that it took."""
+    found = survey(git_dir)
+    touched = [change for change in _parse(git_dir.fields(_TOUCHED)) if {change.old_mode, change.mode} != {GITLINK}]
     touched = [change for change in touched if change.path not in withheld]
     deleted = {change.path for change in touched if change.status == "D"}
-    deleted |= staging.untracked(ledger, found, commit, {change.path for change in touched}, deleted) - withheld
+    deleted |= agent_index.untracked(git_dir, found, commit, {change.path for change in touched}, deleted) - withheld
     files = [change.path for change in touched if change.path not in deleted]
-    files += [path for path in [*found.untracked, *staging.forced(ledger, found)] if path not in withheld]
-    _check(ledger, found, files)
-    ledger.each("git update-index -z --force-remove --stdin", sorted(deleted))
+    files += [path for path in [*found.untracked, *agent_index.forced(git_dir, found)] if path not in withheld]
+    _check(git_dir, found, files)
+    git_dir.each("git update-index -z --force-remove --stdin", sorted(deleted))
     _refuse(
-        ledger.each(_ADD, files).splitlines(),
+        git_dir.each(_ADD, files).splitlines(),
         "git takes these paths for .git, or for a link in place of one of its own files: {}. Rename or delete them.",
     )
-    changes = _parse(ledger.fields(f"git diff-index --cached -z --no-renames {built}"))
-    unchanged = _undo_conversions(ledger, changes)
+    changes = _parse(git_dir.fields(f"git diff-index --cached -z --no-renames {built}"))
+    unchanged = _undo_conversions(git_dir, changes)
     known = {entry.sha for entry in found.tracked.values()}
     _refuse_filtered(
-        ledger, [c.path for c in changes if c.status != "D" and c.blob not in known and c not in unchanged]
+        git_dir, [c.path for c in changes if c.status != "D" and c.blob not in known and c not in unchanged]
     )
     return files
 
 
-def _check(ledger: Ledger, found: Survey, files: list[bytes]) -> None:
+def _check(git_dir: StagingGit, found: Survey, files: list[bytes]) -> None:
     submodules = [path for path, entry in found.tracked.items() if entry.mode == GITLINK]
     nested = [path for path in found.dot_gits if not path.startswith(tuple(folder + b"/" for folder in submodules))]
     _refuse(
@@ -115,7 +115,7 @@ def _check(ledger: Ledger, found: Survey, files: list[bytes]) -> None:
         "beside it, or move its folder out of the workspace, or list the folder in .gitignore.",
     )
     _refuse(
-        ledger.picked(_FILLED, submodules),
+        git_dir.picked(_FILLED, submodules),
         "Files inside a submodule belong to another repository, and cannot be committed here: {}. Empty the folder.",
     )
     _refuse(
@@ -124,22 +124,22 @@ def _check(ledger: Ledger, found: Survey, files: list[bytes]) -> None:
     )
 
 
-def _undo_conversions(ledger: Ledger, changes: list[_Change]) -> set[_Change]:
+def _undo_conversions(git_dir: StagingGit, changes: list[_Change]) -> set[_Change]:
     """Line-ending rules can make git see a change in a file whose bytes are just as Brabo wrote them."""
     edited = [change for change in changes if change.status == "M" and change.mode.startswith("100")]
     if not edited:
         return set()
     paths = names.terminated(change.path for change in edited)
-    now, before = (ledger.run(script, paths).split() for script in (_RAW_HASHES, _RAW_HASHES_AS_BUILT))
+    now, before = (git_dir.run(script, paths).split() for script in (_RAW_HASHES, _RAW_HASHES_AS_BUILT))
     same = {change for change, one, other in zip(edited, now, before, strict=True) if one == other}
     entries = (f"{change.mode} {change.old_blob}\t".encode() + change.path for change in same)
-    ledger.each("git update-index -z --index-info", entries)
+    git_dir.each("git update-index -z --index-info", entries)
     return same
 
 
-def _refuse_filtered(ledger: Ledger, paths: list[bytes]) -> None:
+def _refuse_filtered(git_dir: StagingGit, paths: list[bytes]) -> None:
     """Brabo runs no filter, so such a file would be committed whole, or unencrypted."""
-    answers = ledger.picked("git check-attr -z --stdin filter", paths)
+    answers = git_dir.picked("git check-attr -z --stdin filter", paths)
     _refuse(
         [path for path, name in zip(answers[::3], answers[2::3], strict=True) if _NEEDS_ITS_FILTER.fullmatch(name)],
         ".gitattributes has these files stored through Git LFS or encrypted, which Brabo cannot do: {}. "
@@ -147,11 +147,11 @@ def _refuse_filtered(ledger: Ledger, paths: list[bytes]) -> None:
     )
 
 
-def _refuse_secrets(ledger: Ledger, built: str, secrets: Mapping[str, object]) -> None:
+def _refuse_secrets(git_dir: StagingGit, built: str, secrets: Mapping[str, object]) -> None:
     """A text that the repository held already is no secret from it."""
 
     def holding(texts: Iterable[str], where: str) -> list[bytes]:
-        return ledger.run(_HOLDING, "\n".join(texts).encode(), where=where).split(b"\0")[:-1]
+        return git_dir.run(_HOLDING, "\n".join(texts).encode(), where=where).split(b"\0")[:-1]
 
     for text, source in secrets.items() if secrets and holding(secrets, "--cached") else ():
         if (paths := holding([text], "--cached")) and not holding([text], built):
@@ -164,11 +164,11 @@ def _refuse_gitlinks(changes: list[_Change]) -> None:
     _refuse(links, "A new submodule cannot be committed: {}. Delete its .git, or move it out of the workspace.")
 
 
-def _pack(ledger: Ledger, built: str, tree: str, staged: list[bytes]) -> bytes:
+def _pack(git_dir: StagingGit, built: str, tree: str, staged: list[bytes]) -> bytes:
     try:
-        return ledger.run(_PACK, limit=MAX_PACK_BYTES, tree=tree, built=built)
+        return git_dir.run(_PACK, limit=MAX_PACK_BYTES, tree=tree, built=built)
     except TooMuchOutput as failure:
-        largest = ledger.run("xargs -0 du -k -- | sort -rn | sed -n 1,5p | cut -f2", names.terminated(staged))
+        largest = git_dir.run("xargs -0 du -k -- | sort -rn | sed -n 1,5p | cut -f2", names.terminated(staged))
         shown = names.listed(map(names.to_text, largest.splitlines()))
         raise TreeRefused(
             f"Your changes come to more than {MAX_PACK_BYTES // 10**6} MB. The largest files are {shown}. "

@@ -1,6 +1,6 @@
 """A checkout's folder, and the second git directory by which Brabo fills it and reads it.
 
-The ledger is mounted only for Brabo's own scripts, which run in a sandbox with a home of their own. So nothing
+That directory is mounted only for Brabo's own scripts, which run in a sandbox with a home of their own. So nothing
 that an agent did to `.git`, to its home or to the files can steer them, and the host never touches those files.
 """
 
@@ -61,7 +61,7 @@ class Folder:
         return self.path / "workspace"
 
     @property
-    def ledger(self) -> Path:
+    def git_dir(self) -> Path:
         return self.path / "ledger"
 
     @property
@@ -75,7 +75,7 @@ class Folder:
     @property
     def build(self) -> str | None:
         """The build that was last completed here. None when there is nothing to build on."""
-        parts = (self.path / "build", self.workspace, self.ledger / "built")
+        parts = (self.path / "build", self.workspace, self.git_dir / "built")
         return parts[0].read_text() if all(part.exists() for part in parts) else None
 
     def borrows_from(self, mirror: Mirror) -> bool:
@@ -89,7 +89,7 @@ class Folder:
 
     @contextmanager
     def held(self) -> Iterator[None]:
-        """Keeps a backup and the agent's own job from using the ledger at once. A missing folder needs no lock."""
+        """Keeps a backup and the agent's own job from using it at once. A missing folder needs no lock."""
         with ExitStack() as stack:
             with suppress(FileNotFoundError):
                 stack.callback(os.close, descriptor := os.open(self.path, os.O_RDONLY))
@@ -99,7 +99,7 @@ class Folder:
 
 
 @dataclass(frozen=True)
-class Ledger:
+class StagingGit:
     """Its index starts as `$LEDGER/built`: the files as Brabo last wrote them."""
 
     box: Sandbox
@@ -131,11 +131,11 @@ class Ledger:
 
 
 @contextmanager
-def open_ledger(folder: Folder, mirror: Mirror, workspace_id: int, lease: Lease) -> Iterator[Ledger]:
-    for part in (folder.workspace, folder.ledger):
+def open_staging_git(folder: Folder, mirror: Mirror, workspace_id: int, lease: Lease) -> Iterator[StagingGit]:
+    for part in (folder.workspace, folder.git_dir):
         part.mkdir(parents=True, exist_ok=True)
-    layout = Layout(folder.workspace, folder.path / "own", (mirror.objects,), {"LEDGER": folder.ledger})
+    layout = Layout(folder.workspace, folder.path / "own", (mirror.objects,), {"LEDGER": folder.git_dir})
     with open_sandbox(layout, workspace_id=workspace_id, lease=lease) as box:
-        ledger = Ledger(box, mirror)
-        ledger.run(_RENEW)
-        yield ledger
+        git_dir = StagingGit(box, mirror)
+        git_dir.run(_RENEW)
+        yield git_dir

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from apps.repos import leftovers
 from apps.repos.mirror import Entry
-from apps.repos.staging_git import Ledger
+from apps.repos.staging_git import StagingGit
 
 MAX_FILE_BYTES = 50_000_000
 _MARKERS = " -o ".join(f"-name {marker.decode()}" for marker in leftovers.MARKERS)
@@ -28,23 +28,23 @@ class Survey:
     oversized: list[bytes]
 
 
-def survey(ledger: Ledger) -> Survey:
-    rows = (row.split(b"\t", 1) for row in ledger.fields("git ls-files -z --stage"))
+def survey(git_dir: StagingGit) -> Survey:
+    rows = (row.split(b"\t", 1) for row in git_dir.fields("git ls-files -z --stage"))
     tracked = {path: Entry(*about.decode().split()[:2]) for about, path in rows}
-    found = [path[2:] for path in ledger.run(_FIND, largest=str(MAX_FILE_BYTES)).split(b"\0")[:-1]]
+    found = [path[2:] for path in git_dir.run(_FIND, largest=str(MAX_FILE_BYTES)).split(b"\0")[:-1]]
 
     def named(*basenames: bytes) -> list[bytes]:
         return [path for path in found if posixpath.basename(path) in basenames]
 
     # git would wait for ever on a pipe of this name, and it reads no such file that is huge.
-    ledger.each("xargs -0 rm -f --", named(b".gitignore", b".gitattributes"))
-    untracked = ledger.fields(_UNTRACKED, leftovers.patterns(named(*leftovers.MARKERS), tracked))
+    git_dir.each("xargs -0 rm -f --", named(b".gitignore", b".gitattributes"))
+    untracked = git_dir.fields(_UNTRACKED, leftovers.patterns(named(*leftovers.MARKERS), tracked))
     folders = [posixpath.dirname(path) for path in named(b".git")]
-    ignored = ignored_among(ledger, folders)
+    ignored = ignored_among(git_dir, folders)
     dot_gits = [folder + b"/.git" for folder in folders if folder not in ignored]
     return Survey(tracked, untracked, dot_gits, sorted({*found} - {*named(b".git", *leftovers.MARKERS)}))
 
 
-def ignored_among(ledger: Ledger, paths: list[bytes]) -> set[bytes]:
+def ignored_among(git_dir: StagingGit, paths: list[bytes]) -> set[bytes]:
     """Tracked or not. Leftovers count once the checkout has been surveyed."""
-    return {path[2:] for path in ledger.picked(_IGNORED, [b"./" + path for path in paths])}
+    return {path[2:] for path in git_dir.picked(_IGNORED, [b"./" + path for path in paths])}

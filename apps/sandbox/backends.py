@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
 from apps.accounts import access
-from apps.accounts.models import Role, User, Workspace
+from apps.accounts.models import MemberRole, User, Workspace
 from apps.core.failures import InfraFailure
 from apps.core.leases import Lease
 from apps.core.locks import release_connection, session_lock
@@ -27,7 +27,7 @@ def is_contained(workspace_id: int) -> bool:
 
 
 def set_uncontained(user: User, workspace_id: int, on: bool) -> None:
-    access.require(user, workspace_id, Role.OWNER)
+    access.require(user, workspace_id, MemberRole.OWNER)
     session = sessions.create(Session.Kind.STANDING, Workspace.objects.get(pk=workspace_id).name, workspace_id)
     with session_lock(session.pk):
         if is_contained(workspace_id) == on:

@@ -16,7 +16,7 @@ from apps.core.leases import Lease, LeaseLost
 from apps.core.locks import release_connection
 from apps.sandbox import processes, runner
 from apps.sandbox.channel import UNANSWERED, Broken, Channel, Reply, Request
-from apps.sandbox.egress.gate import Gate, Report
+from apps.sandbox.egress.admission import Admission, Report
 from apps.sandbox.egress.proxy_socket import Door
 from apps.sandbox.interface import (
     DEFAULT_SECONDS,
@@ -81,7 +81,7 @@ class Box(ABC):
         self._lease = lease
         self._channel: Channel | None = None
         self._running = ExitStack()
-        self._gate: Gate | None = None
+        self._admission: Admission | None = None
         self._command = ""
         self._streams: dict[int, Stream] = {}
         """Of the present runner's background commands, by number."""
@@ -96,9 +96,9 @@ class Box(ABC):
 
     def open_door(self) -> Door:
         """For `launch`. It closes when that runner ends."""
-        if self._gate is None and self.layout.project_id is not None:
-            self._gate = Gate(self.layout.project_id, self._lease, lambda: self.mask.text(self._command))
-        return self._running.enter_context(closing(Door(self._gate)))
+        if self._admission is None and self.layout.project_id is not None:
+            self._admission = Admission(self.layout.project_id, self._lease, lambda: self.mask.text(self._command))
+        return self._running.enter_context(closing(Door(self._admission)))
 
     def run(
         self, command: str, *, seconds: float = DEFAULT_SECONDS, limit: int = OUTPUT_LIMIT, for_agent: bool = False
@@ -145,7 +145,7 @@ class Box(ABC):
         log = f"{self.temporary}/brabo-output/{datetime.now(UTC):%y%m%d-%H%M%S-%f}.log"
         script = text.encode(errors="replace")
         reply = self._ask(Request(kind, script, seconds, limit, log=os.fsencode(log), number=number))
-        network = self._gate.report() if self._gate else Report()
+        network = self._admission.report() if self._admission else Report()
         note = " ".join(filter(None, [_note(reply, seconds), *network.remarks]))
         output = bounded(stream.next(reply) if stream else reply, self.mask, log, limit, note)
         return CommandResult(

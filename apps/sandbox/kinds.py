@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
-from apps.accounts.models import Role
+from apps.accounts.models import MemberRole
 from apps.actions.proposals import Autonomy, Proposal, Target
 from apps.core.refusals import Refusal
 from apps.core.text import one_line
@@ -19,7 +19,7 @@ ONCE, PROJECT = "once", "project"
 
 class Terminal(Proposal):
     kind = "terminal"
-    role_needed = Role.DEVELOPER
+    role_needed = MemberRole.DEVELOPER
     runs_under = (Autonomy.BALANCED, Autonomy.AUTONOMOUS)
     rule_name = "Terminal"
     template = "sandbox/cards/terminal.html"
@@ -57,7 +57,7 @@ class WriteFile(Proposal):
     """Writes `content` or, when `old_text` is given, puts `content` in its place."""
 
     kind = "write_file"
-    role_needed = Role.DEVELOPER
+    role_needed = MemberRole.DEVELOPER
     runs_under = (Autonomy.BALANCED, Autonomy.AUTONOMOUS)
     rule_name = "WriteFile"
     template = "sandbox/cards/write_file.html"
@@ -153,7 +153,7 @@ class NetworkAccess(Proposal):
     """A plain approval is for the project, the answer "once" is for the work that asked, and a denial is for good."""
 
     kind = "network_access"
-    role_needed = Role.MAINTAINER
+    role_needed = MemberRole.MAINTAINER
     template = "sandbox/cards/network_access.html"
     approve_label = "Allow"
     deny_label = "Never"

@@ -7,7 +7,7 @@ from typing import IO
 from django.db.models import Q, QuerySet
 from django.db.models.functions import Now
 
-from apps.accounts.models import Membership, Role, User
+from apps.accounts.models import MemberRole, Membership, User
 from apps.core import schedule
 from apps.core.locks import release_connection
 from apps.core.refusals import Forbidden, Refusal
@@ -25,7 +25,7 @@ Ids = Sequence[int | str]
 
 
 def upload(user: User, name: str, file: IO[bytes]) -> AttachedFile:
-    if not Membership.objects.filter(user=user, role__gte=Role.DEVELOPER).exists():
+    if not Membership.objects.filter(user=user, role__gte=MemberRole.DEVELOPER).exists():
         raise Forbidden("Attaching a file needs the developer role. Ask an owner for it.")
     name, content = one_line(storable(name), 255) or "file", file.read(attachment_limits.MOST_BYTES + 1)
     attachment_limits.check_size(name, len(content))

@@ -3,7 +3,7 @@
 from django.dispatch import Signal
 
 from apps.accounts import access
-from apps.accounts.models import Role, User
+from apps.accounts.models import MemberRole, User
 from apps.core import schedule
 from apps.core.locks import session_lock
 from apps.core.models import Job
@@ -71,7 +71,7 @@ def finish_closing() -> None:
 
 def say(user: User, session: Session, text: str = "", to: str = "", attachments: Ids = ()) -> Event:
     """A person's message, which the session's agents read before their next model call. Files need no words."""
-    access.require(user, session.workspace_id, Role.DEVELOPER)
+    access.require(user, session.workspace_id, MemberRole.DEVELOPER)
     text = typed(text, "text", limit=MESSAGE_LIMIT, required=not attachments)
     with session_lock(session.pk):
         session.refresh_from_db()

@@ -4,7 +4,7 @@ An API route's name starts with `api:`, and a route with no name goes by its pat
 maintainers, unless they are listed.
 """
 
-from apps.accounts.models import Role
+from apps.accounts.models import MemberRole
 
 READ_ONLY = """
     audit health measure metrics api:audit-items api:health api:measure api:scope-audit
@@ -22,13 +22,13 @@ READ_ONLY = """
 """
 
 WRITES = {
-    Role.VIEWER: """
+    MemberRole.VIEWER: """
         account-settings admin:logout change-password channel-remove channel-test disconnect-single-sign-on
         notification-email policy-trial profile-change revoke-token sign-out token-settings welcome
         workspace-choose
         api:explain api:profile
     """,
-    Role.DEVELOPER: """
+    MemberRole.DEVELOPER: """
         audit-scan audit-tasks api:audit-scan api:audit-tasks
         action-decide action-keep-answer agent-rearm attachment-upload branch-submit brief-new brief-ready
         api:brief-discard brief-discard
@@ -43,7 +43,7 @@ WRITES = {
         api:session-analyse api:session-model api:stop api:story-detail api:story-send-back api:submit-branch
         api:task-cancel api:task-hand-back api:task-request-changes api:task-retry api:task-take-over
     """,
-    Role.MAINTAINER: """
+    MemberRole.MAINTAINER: """
         audits audit-close audit-except audit-restore api:audits api:audit-close api:audit-except api:audit-restore
         add-model admin:actions_action_changelist analyst-configure autofix-now autofix-save batch-add
         batch-cancel batch-drop batch-new batch-pull branch-promote brief-batch budget-settings environment-give
@@ -59,7 +59,7 @@ WRITES = {
         api:project-host api:project-hosts api:project-list api:project-model-choices api:promote-branch
         api:psychologist api:test-model api:trial api:unattended api:waive
     """,
-    Role.OWNER: """
+    MemberRole.OWNER: """
         worker-forget api:worker
         add-provider connect-model environment-take-back flower host-remove host-settings host-token
         invitation-revoke invite member-remove member-role provider remove-provider sandbox-settings
@@ -70,8 +70,8 @@ WRITES = {
 """By the least role that may write there. The walk's given variable is a secret, so only an owner takes it back."""
 
 READS = {
-    Role.VIEWER: "admin/password_change/",
-    Role.OWNER: "flower",
+    MemberRole.VIEWER: "admin/password_change/",
+    MemberRole.OWNER: "flower",
 }
 """Viewers read every other page."""
 

@@ -13,7 +13,7 @@ from django.urls import get_resolver
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
-from apps.accounts.models import Membership, Role, User, Workspace
+from apps.accounts.models import MemberRole, Membership, User, Workspace
 from apps.actions.models import Action
 from apps.actions.proposals import KINDS
 from apps.agents.kinds import Query, Question
@@ -57,13 +57,15 @@ def furnish(fixture):
 
 
 def gather(owner, member):
-    members = [Visitor.signed_in(owner, "the owner", Role.OWNER)]
-    for role in (Role.VIEWER, Role.DEVELOPER, Role.MAINTAINER):
+    members = [Visitor.signed_in(owner, "the owner", MemberRole.OWNER)]
+    for role in (MemberRole.VIEWER, MemberRole.DEVELOPER, MemberRole.MAINTAINER):
         user = member(role)
-        User.objects.filter(pk=user.pk).update(is_staff=role >= Role.MAINTAINER)
+        User.objects.filter(pk=user.pk).update(is_staff=role >= MemberRole.MAINTAINER)
         members.append(Visitor.signed_in(user, f"a {role.label.lower()}", role))
     stranger = User.objects.create_superuser("stranger")
-    Membership.objects.create(user=stranger, workspace=Workspace.objects.create(name="Elsewhere"), role=Role.OWNER)
+    Membership.objects.create(
+        user=stranger, workspace=Workspace.objects.create(name="Elsewhere"), role=MemberRole.OWNER
+    )
     return members, Visitor.signed_in(stranger, "the owner of another workspace")
 
 
@@ -104,7 +106,9 @@ def least_role(route, method):
     """None for a write that nobody may make."""
     if method != "GET":
         return expected.least_role(expected.WRITES, route.name)
-    return expected.least_role(expected.READS, route.name) or (Role.MAINTAINER if route.is_admin else Role.VIEWER)
+    return expected.least_role(expected.READS, route.name) or (
+        MemberRole.MAINTAINER if route.is_admin else MemberRole.VIEWER
+    )
 
 
 def queries(walker, route, method, visitor):
@@ -162,7 +166,9 @@ def test_each_route_has_an_expectation():
 
 
 def test_a_developer_decides_commands_and_a_maintainer_the_rest():
-    roles = {kind: Role.DEVELOPER if kind in expected.DEVELOPERS_DECIDE else Role.MAINTAINER for kind in KINDS}
+    roles = {
+        kind: MemberRole.DEVELOPER if kind in expected.DEVELOPERS_DECIDE else MemberRole.MAINTAINER for kind in KINDS
+    }
     assert {kind: proposal.role_needed for kind, proposal in KINDS.items()} == roles
 
 

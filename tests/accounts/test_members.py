@@ -7,7 +7,7 @@ from django.contrib.auth import get_user
 from django.utils import timezone
 
 from apps.accounts import access, members, tokens
-from apps.accounts.models import Invitation, Role, Token, User
+from apps.accounts.models import Invitation, MemberRole, Token, User
 from apps.core.refusals import Conflict, Forbidden
 from apps.timeline.models import Event
 
@@ -34,7 +34,11 @@ def test_a_link_lets_one_person_join_with_its_role_and_is_kept_on_record(invite,
     assert "invites you as <strong>maintainer" in client.get(link).text
     client.post(link, NEW)
     grace = get_user(client)
-    assert (access.role_of(grace, workspace.pk), grace.is_staff, grace.is_superuser) == (Role.MAINTAINER, True, False)
+    assert (access.role_of(grace, workspace.pk), grace.is_staff, grace.is_superuser) == (
+        MemberRole.MAINTAINER,
+        True,
+        False,
+    )
     assert client_of().post(link, {**NEW, "username": "second"}).status_code == 410
     assert [event.sentence for event in Event.objects.order_by("seq")] == [
         "owner invited Grace as maintainer",
@@ -67,14 +71,14 @@ def test_a_link_stops_working_when_it(invite, owner, client_of, end):
 
 def _second_owner(owner):
     user = User.objects.create_user("second")
-    user.memberships.create(workspace=access.workspace_of(owner), role=Role.OWNER)
+    user.memberships.create(workspace=access.workspace_of(owner), role=MemberRole.OWNER)
     return user
 
 
 def test_a_member_cannot_raise_their_role_with_someone_elses_link(invite, member, workspace, client_of):
-    link, viewer = invite("owner"), member(Role.VIEWER)
+    link, viewer = invite("owner"), member(MemberRole.VIEWER)
     assert client_of(viewer).post(link).status_code == 409
-    assert access.role_of(viewer, workspace.pk) == Role.VIEWER and Invitation.objects.exists()
+    assert access.role_of(viewer, workspace.pk) == MemberRole.VIEWER and Invitation.objects.exists()
 
 
 def test_the_last_owner_can_neither_leave_nor_step_down(owner, client_of):
@@ -89,7 +93,7 @@ def test_the_last_owner_can_neither_leave_nor_step_down(owner, client_of):
 
 
 def test_a_removed_members_pages_and_tokens_stop_working(owner, member, project, client_of):
-    developer = member(Role.DEVELOPER)
+    developer = member(MemberRole.DEVELOPER)
     client = client_of(developer)
     token, _ = api_token(client), tokens.issue(developer, Token.Purpose.SIGN_IN)
     assert client_of().get("/api/v1/actions/", headers=token).status_code == 200
@@ -113,7 +117,7 @@ def test_each_browser_chooses_a_workspace_and_a_token_keeps_to_the_one_it_was_ma
 
 
 def test_leaving_one_workspace_ends_only_the_tokens_made_in_it(owner, member, client_of):
-    developer, research = member(Role.DEVELOPER), members.create_workspace(owner, "Research")
+    developer, research = member(MemberRole.DEVELOPER), members.create_workspace(owner, "Research")
     client = client_of(developer)
     kept = api_token(client)
     client.post(f"/join/{members.invite(owner, research, 'Dev', 'viewer')}/")

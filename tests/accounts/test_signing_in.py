@@ -8,7 +8,7 @@ from django.contrib.auth import get_user
 from django.test import Client
 
 from apps.accounts import tokens
-from apps.accounts.models import Role, Token
+from apps.accounts.models import MemberRole, Token
 
 HTMX = {"HX-Request": "true"}
 NEW = {"new_password1": "plum orchard 9", "new_password2": "plum orchard 9"}
@@ -82,7 +82,7 @@ def test_a_token_is_shown_once_and_works_until_its_own_person_revokes_it(client,
     assert "Nightly" in listing and secret not in listing
     revoke = f"/settings/tokens/{tokens.find(secret, Token.Purpose.API).pk}/revoke/"
     other = Client()
-    other.force_login(member(Role.MAINTAINER))
+    other.force_login(member(MemberRole.MAINTAINER))
     other.post(revoke)
     assert tokens.find(secret, Token.Purpose.API)
     client.post(revoke)

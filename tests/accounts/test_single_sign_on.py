@@ -5,7 +5,7 @@ import pytest
 from django.contrib.auth import get_user
 
 from apps.accounts import access, members
-from apps.accounts.models import Invitation, Role, User
+from apps.accounts.models import Invitation, MemberRole, User
 from tests.support import receivers
 
 pytestmark = pytest.mark.usefixtures("identity_provider")
@@ -30,7 +30,7 @@ def test_an_invited_person_joins_and_signs_in_again_later(client_of, invitation,
     assert sign_on(first, invitation=invitation).url == "/"
     grace = get_user(first)
     assert (grace.username, grace.display_name, grace.has_usable_password()) == ("grace", "Grace Hopper", False)
-    assert access.role_of(grace, workspace.pk) == Role.DEVELOPER and not Invitation.objects.exists()
+    assert access.role_of(grace, workspace.pk) == MemberRole.DEVELOPER and not Invitation.objects.exists()
     assert sign_on(later, next="/inbox/").url == "/inbox/" and get_user(later) == grace
 
 

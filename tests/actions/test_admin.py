@@ -2,7 +2,7 @@ import pytest
 from django.contrib import admin
 from django.urls import reverse
 
-from apps.accounts.models import Credential, Membership, Role, Token, User, Workspace
+from apps.accounts.models import Credential, MemberRole, Membership, Token, User, Workspace
 from apps.actions import decisions
 from apps.actions.models import Action
 from apps.sandbox.kinds import WriteFile
@@ -34,7 +34,7 @@ def test_a_bulk_decision_takes_the_ticked_cards_and_reports_the_rest(client, own
 
 
 def test_staff_cannot_decide_beyond_their_role(client, propose, member):
-    action, viewer = propose("ls"), member(Role.VIEWER)
+    action, viewer = propose("ls"), member(MemberRole.VIEWER)
     User.objects.filter(pk=viewer.pk).update(is_staff=True, is_superuser=True)
     client.force_login(viewer)
     page = client.post(QUEUE, {"action": "approve", "index": 0, "_selected_action": action.pk}, follow=True).text
@@ -45,7 +45,7 @@ def test_staff_cannot_decide_beyond_their_role(client, propose, member):
 @pytest.fixture
 def outsider(db):
     user = User.objects.create_superuser("outsider")
-    Membership.objects.create(user=user, workspace=Workspace.objects.create(name="Other"), role=Role.OWNER)
+    Membership.objects.create(user=user, workspace=Workspace.objects.create(name="Other"), role=MemberRole.OWNER)
     return user
 
 

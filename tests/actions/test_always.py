@@ -1,6 +1,6 @@
 import pytest
 
-from apps.accounts.models import Role
+from apps.accounts.models import MemberRole
 from apps.actions import always, decisions, policies
 from apps.actions.models import Action
 from apps.core.refusals import Conflict, Forbidden
@@ -44,7 +44,7 @@ def test_it_settles_the_cards_that_the_rule_lets_run(propose, owner):
 def test_a_refusal_adds_no_rule_and_approves_nothing(propose, owner, member, project):
     action, shown = propose("npm test"), ["Terminal(npm test:*)"]
     with pytest.raises(Forbidden):
-        always.allow(member(Role.DEVELOPER), action, shown)
+        always.allow(member(MemberRole.DEVELOPER), action, shown)
     with pytest.raises(Conflict, match="have changed"):
         always.allow(owner, action, ["Terminal()"])
     decisions.decide(owner, action, approve=False)

@@ -1,7 +1,7 @@
 import pytest
 from rest_framework.test import APIClient
 
-from apps.accounts.models import Membership, Role, User, Workspace
+from apps.accounts.models import MemberRole, Membership, User, Workspace
 from apps.sandbox.kinds import WriteFile
 
 
@@ -45,9 +45,9 @@ def test_an_action_is_decided_once(api, propose):
 def test_only_a_member_with_the_role_decides(propose, member):
     url = f"/api/v1/actions/{propose('ls').pk}/approve/"
     stranger = User.objects.create_user("stranger")
-    Membership.objects.create(user=stranger, workspace=Workspace.objects.create(name="Other"), role=Role.OWNER)
+    Membership.objects.create(user=stranger, workspace=Workspace.objects.create(name="Other"), role=MemberRole.OWNER)
     assert client_of(stranger).get("/api/v1/actions/").json()["results"] == []
-    people = [stranger, member(Role.VIEWER), member(Role.DEVELOPER)]
+    people = [stranger, member(MemberRole.VIEWER), member(MemberRole.DEVELOPER)]
     assert [client_of(person).post(url).status_code for person in people] == [404, 403, 200]
 
 
@@ -66,7 +66,7 @@ def test_a_policy_is_read_and_changed_in_parts(api, project):
 
 def test_an_agent_has_a_policy_of_its_own(api, project, proposer, member):
     url = f"/api/v1/projects/{project.pk}/agents/ada/policy/"
-    assert client_of(member(Role.DEVELOPER)).patch(url, {"autonomy": "autonomous"}).status_code == 403
+    assert client_of(member(MemberRole.DEVELOPER)).patch(url, {"autonomy": "autonomous"}).status_code == 403
     api.patch(url, {"autonomy": "supervised"})
     assert api.get(url).json()["autonomy"] == "supervised"
     assert api.patch(url, {"autonomy": ""}).json()["autonomy"] == ""

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from apps.accounts.models import Role
+from apps.accounts.models import MemberRole
 from apps.actions import decisions, lifecycle, policies
 from apps.actions.models import Action
 
@@ -17,7 +17,7 @@ def log(owner, member, project, propose):
     policies.configure(owner, project, permissions={"allow": ["Terminal(ls:*)"]})
     made = SimpleNamespace(allowed=propose("ls -l"), refused=propose('echo "olá"'), approved=propose("make"))
     made.withdrawn = propose("pwd")
-    decisions.decide(member(Role.DEVELOPER), made.refused, approve=False, reason="=1+1, no")
+    decisions.decide(member(MemberRole.DEVELOPER), made.refused, approve=False, reason="=1+1, no")
     decisions.decide(owner, made.approved, approve=True)
     lifecycle.void(Action.objects.filter(pk__in=[made.withdrawn.pk, made.approved.pk]), "the task was blocked")
     propose("still pending")

@@ -1,7 +1,7 @@
 import pytest
 from django.template.loader import render_to_string
 
-from apps.accounts.models import Role, User
+from apps.accounts.models import MemberRole, User
 from apps.actions import decisions, lifecycle, policies
 from apps.actions.models import Action
 from apps.core.failures import InfraFailure
@@ -37,9 +37,9 @@ def test_buttons_follow_the_role(propose, client, member):
         html = card_for(client, member(role), action).text
         return [name for name in ("approve", "deny", "always") if f"data-{name}" in html]
 
-    assert buttons(Role.VIEWER) == []
-    assert buttons(Role.DEVELOPER) == ["approve", "deny"]
-    assert buttons(Role.MAINTAINER) == ["approve", "deny", "always"]
+    assert buttons(MemberRole.VIEWER) == []
+    assert buttons(MemberRole.DEVELOPER) == ["approve", "deny"]
+    assert buttons(MemberRole.MAINTAINER) == ["approve", "deny", "always"]
     assert card_for(client, User.objects.create_user("stranger"), action).status_code == 404
 
 
@@ -61,7 +61,7 @@ def test_an_unknown_kind_still_renders_and_only_an_owner_decides_it(propose, cli
     action = propose("ls")
     Action.objects.update(kind="launch_rocket", payload={"to": "the moon"})
     assert all(text in card_for(client, owner, action).text for text in ("Launch rocket", "the moon", "data-approve"))
-    assert "owner role" in card_for(client, member(Role.MAINTAINER), action).text
+    assert "owner role" in card_for(client, member(MemberRole.MAINTAINER), action).text
 
 
 def test_a_second_decision_changes_nothing_and_says_so(propose, client, owner):

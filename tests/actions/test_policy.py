@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from apps.accounts.models import Role
+from apps.accounts.models import MemberRole
 from apps.actions import policies
 from apps.actions.policy import Settings, judge
 from apps.actions.proposals import Autonomy, Proposal
@@ -100,7 +100,7 @@ def test_a_change_is_recorded_and_a_refusal_changes_nothing(owner, project, memb
     for _ in range(2):
         policies.configure(owner, project, autonomy="supervised", permissions={"deny": ["Terminal(rm:*)"]})
     with pytest.raises(Forbidden):
-        policies.configure(member(Role.DEVELOPER), project, autonomy="autonomous")
+        policies.configure(member(MemberRole.DEVELOPER), project, autonomy="autonomous")
     with pytest.raises(Refusal):
         policies.configure(owner, project, autonomy="autonomous", permissions={"deny": ["rm"]})
     assert policies.in_force(project.pk).autonomy == "supervised"

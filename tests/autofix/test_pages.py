@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from apps.accounts.models import Membership, Role, User, Workspace
+from apps.accounts.models import MemberRole, Membership, User, Workspace
 from apps.delivery.models import Task
 from tests.autofix.conftest import CHECK, GIVE_UP
 from tests.support.browser import assert_accessible
@@ -29,12 +29,12 @@ def test_a_person_sets_a_schedule_runs_it_now_and_decides_on_the_report(red, pag
 def test_a_viewer_only_reads_and_another_workspace_sees_nothing(manual, member, client):
     run = manual.start(check="echo '<marquee>'")
     pages = [f"/projects/{manual.project.pk}/autofix/", run.get_absolute_url()]
-    client.force_login(member(Role.VIEWER))
+    client.force_login(member(MemberRole.VIEWER))
     for html in (client.get(page).text for page in pages):
         assert "&lt;marquee&gt;" in html and "<marquee>" not in html and ">Save<" not in html
     assert client.post(f"{pages[0]}run/").status_code == 403
 
     stranger = User.objects.create_user("stranger")
-    Membership.objects.create(user=stranger, workspace=Workspace.objects.create(name="Other"), role=Role.OWNER)
+    Membership.objects.create(user=stranger, workspace=Workspace.objects.create(name="Other"), role=MemberRole.OWNER)
     client.force_login(stranger)
     assert [client.get(page).status_code for page in pages] == [404, 404]

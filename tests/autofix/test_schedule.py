@@ -2,7 +2,7 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from apps.accounts.models import Role
+from apps.accounts.models import MemberRole
 from apps.autofix import cron, starting
 from apps.autofix.models import AutofixRun, Schedule
 from apps.core.refusals import Forbidden
@@ -57,7 +57,7 @@ def test_a_schedule_that_cannot_work_notifies_once(manual):
 
 
 def test_only_a_maintainer_sets_or_starts_it(manual, member):
-    developer = member(Role.DEVELOPER)
+    developer = member(MemberRole.DEVELOPER)
     with pytest.raises(Forbidden):
         starting.configure(developer, manual.project, check=CHECK)
     with pytest.raises(Forbidden):

@@ -7,7 +7,7 @@ import httpx2
 import pytest
 from django.core.management import call_command
 
-from apps.accounts.models import Role
+from apps.accounts.models import MemberRole
 from brabo.home import Home
 from tests.support.polling import wait_for
 
@@ -71,7 +71,7 @@ def test_tools_are_closed_to_strangers(running, path):
 
 
 def test_flower_is_closed_to_members_who_are_not_staff(client, member):
-    client.force_login(member(Role.MAINTAINER))
+    client.force_login(member(MemberRole.MAINTAINER))
     assert client.get("/flower/").status_code == 403
 
 

@@ -1,7 +1,7 @@
 import pytest
 from django.urls import reverse
 
-from apps.accounts.models import Role
+from apps.accounts.models import MemberRole
 from apps.core.refusals import Forbidden
 from apps.environments import configuring, layers, sandboxes
 from apps.repos import checkouts, provided_files
@@ -144,7 +144,7 @@ def test_a_secret_is_an_owners_and_is_never_shown_again(api, project, member, cl
     stored = [Given.objects.get().ciphertext, *map(str, project.sessions.values_list("events__data"))]
     assert TOKEN not in "".join([made.text, api.get(url).text, page.text, *stored])
 
-    maintainer = member(Role.MAINTAINER)
+    maintainer = member(MemberRole.MAINTAINER)
     with pytest.raises(Forbidden):
         configuring.give(maintainer, project, "variable", "KEY", "other", secret=False)
     with pytest.raises(Forbidden):

@@ -8,7 +8,7 @@ from django.test import Client
 from django.urls import reverse
 
 from apps.accounts import tokens
-from apps.accounts.models import Role, Token
+from apps.accounts.models import MemberRole, Token
 from apps.actions import policies
 from apps.core.locks import session_lock
 from tests.support.polling import wait_for
@@ -49,7 +49,7 @@ def send(request):
 )
 def test_one_decision_stands_and_the_other_person_is_told_whose(propose, owner, member, first, second):
     """Both have read the card as pending, and queue for its session's lock, before either goes on."""
-    card, other = propose("ls"), member(Role.MAINTAINER)
+    card, other = propose("ls"), member(MemberRole.MAINTAINER)
     requests, sent = [way(user, card, decision) for user, (way, decision) in ((owner, first), (other, second))], []
     with ThreadPoolExecutor(2) as threads, session_lock(card.session_id):
         for request in requests:

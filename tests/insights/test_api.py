@@ -1,6 +1,6 @@
 """Insights through the API, and what its pages show to whom."""
 
-from apps.accounts.models import Role, User
+from apps.accounts.models import MemberRole, User
 from apps.actions import decisions
 from apps.insights import analyses, tabs
 from apps.timeline import sessions
@@ -70,7 +70,7 @@ def test_pages_keep_text_as_text_and_a_profile_to_its_person(client, reviewed, o
         client.force_login(user)
         return [client.get(path) for path in paths]
 
-    own, others = ("".join(page.text for page in pages(user)) for user in (owner, member(Role.VIEWER)))
+    own, others = ("".join(page.text for page in pages(user)) for user in (owner, member(MemberRole.VIEWER)))
     assert "&lt;marquee" in others and "<marquee" not in own + others
     assert "Git and code review" in own and "Git and code review" not in others
     assert "/accept/" in own and "/accept/" not in others

@@ -5,7 +5,7 @@ import re
 import pytest
 from django.db import DatabaseError
 
-from apps.accounts.models import Role
+from apps.accounts.models import MemberRole
 from apps.actions import decisions, policies
 from apps.actions.models import Action
 from apps.core.refusals import Conflict, Forbidden, Refusal
@@ -39,7 +39,7 @@ def approve(user, card):
 
 def test_a_patch_always_asks_a_maintainer_and_then_holds_for_that_agents_later_runs(reviewed, found, owner, member):
     policies.configure(owner, reviewed.project, autonomy="autonomous")
-    developer, [one] = member(Role.DEVELOPER), found(hypothesis())
+    developer, [one] = member(MemberRole.DEVELOPER), found(hypothesis())
     earlier = reviewed.work(ASK)
     prefix = reviewed.system
     patches.accept(developer, one)
@@ -100,7 +100,7 @@ def test_a_rollback_is_a_new_version_and_history_cannot_change(reviewed, owner, 
     with pytest.raises(Conflict, match="Someone changed this after you opened it"):
         instructions.edit(owner, ada, "Stale.", 1)
     with pytest.raises(Forbidden):
-        instructions.roll_back(member(Role.DEVELOPER), ada, 1)
+        instructions.roll_back(member(MemberRole.DEVELOPER), ada, 1)
     assert instructions.roll_back(owner, ada, 1).number == 3 and reviewed.told_next().endswith("First.")
     instructions.roll_back(owner, ada, 0)
     assert reviewed.told_next() == "You are ada, and you talk to the person."

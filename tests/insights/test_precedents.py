@@ -2,7 +2,7 @@
 
 import pytest
 
-from apps.accounts.models import Role
+from apps.accounts.models import MemberRole
 from apps.actions import decisions
 from apps.agents.models import Assumption
 from apps.core.refusals import Conflict, Forbidden, Refusal
@@ -49,7 +49,7 @@ def test_an_assumed_answer_reaches_agents_only_through_a_person(reviewed, owner,
 def test_an_answer_is_kept_once_by_a_developer_in_its_own_project(reviewed, answered, owner, project, member):
     source, other = answered(), Project.objects.create(workspace=project.workspace, name="Other")
     with pytest.raises(Forbidden):
-        precedents.keep(member(Role.VIEWER), project, source)
+        precedents.keep(member(MemberRole.VIEWER), project, source)
     with pytest.raises(Refusal, match="no such answer"):
         precedents.keep(owner, other, source)
     precedents.keep(owner, project, source)

@@ -3,7 +3,7 @@
 import pytest
 from django.db import IntegrityError, connection
 
-from apps.accounts.models import Role, User
+from apps.accounts.models import MemberRole, User
 from apps.actions import decisions
 from apps.core.refusals import Conflict
 from apps.insights import analyses, anamnesis, profiles
@@ -44,12 +44,12 @@ def test_agents_are_given_the_profile_of_the_person_whose_session_it_is(reviewed
     assert update(owner, project).status == "done"
     assert list(profiles.of(owner).get().events.all()) == [said]
     assert f"Databases: {ADVICE}" in reviewed.told_next()
-    assert ADVICE not in reviewed.told_next(by=member(Role.DEVELOPER))
+    assert ADVICE not in reviewed.told_next(by=member(MemberRole.DEVELOPER))
     assert update(owner, project).status == "skipped"
 
 
 def test_only_the_persons_own_words_are_read_or_cited_even_beside_a_namesake(reviewed, said, owner, project, member):
-    namesake = member(Role.DEVELOPER)
+    namesake = member(MemberRole.DEVELOPER)
     User.objects.filter(pk=namesake.pk).update(first_name=owner.display_name)
     namesake.refresh_from_db()
     theirs = sessions.say(namesake, said.session, "Use a partial GIN index.")
@@ -106,7 +106,7 @@ def test_a_member_who_leaves_takes_their_profile_along(reviewed, said, owner, pr
 
 def test_switched_on_it_reads_those_who_said_enough_and_did_not_opt_out(reviewed, owner, project, member):
     analyses.configure(owner, project, "anamnesis", True, {})
-    private, quiet, session = member(Role.MAINTAINER), member(Role.DEVELOPER), reviewed.work()
+    private, quiet, session = member(MemberRole.MAINTAINER), member(MemberRole.DEVELOPER), reviewed.work()
     profiles.opt_out(private, True)
     for user in [owner, private] * analyses.FEWEST_WORDS + [quiet]:
         sessions.say(user, session, f"Words of the {user.username}")

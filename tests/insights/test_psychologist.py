@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from apps.accounts.models import Role
+from apps.accounts.models import MemberRole
 from apps.core.models import Job
 from apps.core.refusals import Conflict, Forbidden
 from apps.insights import analyses, material
@@ -147,4 +147,4 @@ def test_only_a_finished_session_is_analysed_and_only_for_a_developer(reviewed, 
     with pytest.raises(Conflict, match="still under way"):
         analyses.analyse(owner, session)
     with pytest.raises(Forbidden):
-        analyses.analyse(member(Role.VIEWER), reviewed.close(session))
+        analyses.analyse(member(MemberRole.VIEWER), reviewed.close(session))

@@ -12,7 +12,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from apps.accounts import members
-from apps.accounts.models import Credential, Role
+from apps.accounts.models import Credential, MemberRole
 from apps.actions import decisions
 from apps.core.failures import ModelFailure
 from apps.delivery.models import Task
@@ -42,7 +42,7 @@ def subscribe(user):
     return user
 
 
-def tell(workspace, key="k", role=Role.VIEWER, title="Look", sentence="Something happened."):
+def tell(workspace, key="k", role=MemberRole.VIEWER, title="Look", sentence="Something happened."):
     notify(workspace.pk, key, title=title, sentence=sentence, link="/inbox/", role=role)
 
 
@@ -56,7 +56,7 @@ def hook(owner, workspace, receiver):
 def test_a_card_is_mailed_once_to_those_who_may_decide_it_and_its_link_decides_nothing(
     mail_server, member, propose, client_of
 ):
-    _, developer = subscribe(member(Role.VIEWER)), subscribe(member(Role.DEVELOPER))
+    _, developer = subscribe(member(MemberRole.VIEWER)), subscribe(member(MemberRole.DEVELOPER))
     card = propose("make deploy-preview")
     drain()
     assert not mail_server.received
@@ -79,7 +79,7 @@ def test_a_card_that_is_decided_meanwhile_sends_nothing(hook, owner, propose):
 
 
 def test_someone_who_loses_the_role_or_the_membership_meanwhile_is_sent_nothing(mail_server, owner, member, propose):
-    demoted, removed = subscribe(member(Role.DEVELOPER)), subscribe(member(Role.MAINTAINER))
+    demoted, removed = subscribe(member(MemberRole.DEVELOPER)), subscribe(member(MemberRole.MAINTAINER))
     propose("ls")
     drain()
     members.change_role(owner, demoted.memberships.get(), "viewer")
@@ -218,7 +218,7 @@ def test_a_browser_hears_only_of_what_stands_and_is_meant_for_its_person(workspa
     def titles(client):
         return [one["title"] for one in client.get("/notifications/recent/").json()["results"]]
 
-    card, viewer, own = propose("ls"), client_of(member(Role.VIEWER)), client_of(owner)
+    card, viewer, own = propose("ls"), client_of(member(MemberRole.VIEWER)), client_of(owner)
     tell(workspace)
     drain()
     assert (titles(viewer), titles(own)) == (["Look"], ["ada needs a decision in Shop", "Look"])

@@ -11,7 +11,7 @@ import httpx2
 import pytest
 from django.urls import reverse
 
-from apps.accounts.models import Role
+from apps.accounts.models import MemberRole
 from apps.actions import decisions
 from apps.core.refusals import Forbidden, Refusal
 from apps.delivery.commands import reviews, tasks
@@ -173,7 +173,7 @@ def test_an_unfinished_tour_is_taken_up_and_a_new_one_has_its_own_repository(tou
     assert tours.send_brief(tour.owner, tour.project) == tours.send_brief(tour.owner, tour.project)
     assert tours.start(tour.owner, 80).repository.location != tour.project.repository.location
     with pytest.raises(Forbidden):
-        tours.start(member(Role.DEVELOPER), 80)
+        tours.start(member(MemberRole.DEVELOPER), 80)
 
 
 @pytest.mark.slow

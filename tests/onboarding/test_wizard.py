@@ -3,7 +3,7 @@
 import pytest
 from django.db.models.functions import Now
 
-from apps.accounts.models import Role
+from apps.accounts.models import MemberRole
 from apps.actions.models import Action
 from apps.actions.templatetags.cards import render_card
 from apps.core import schedule
@@ -161,5 +161,5 @@ def test_bad_input_is_refused_beside_its_field(wizard, store, tmp_path):
 
 def test_a_draft_is_its_maintainers_alone(wizard, member, store):
     url = wizard.start(repository=store).url
-    assert Wizard(member(Role.MAINTAINER)).client.get(url).status_code == 404
-    assert "maintainer role" in Wizard(member(Role.DEVELOPER)).refusal(repository=store)[1]
+    assert Wizard(member(MemberRole.MAINTAINER)).client.get(url).status_code == 404
+    assert "maintainer role" in Wizard(member(MemberRole.DEVELOPER)).refusal(repository=store)[1]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from apps.accounts.models import Credential, Role
+from apps.accounts.models import Credential, MemberRole
 from apps.onboarding import hosts, house_files
 from apps.projects.models import Project
 from apps.repos.hosts import connections
@@ -124,7 +124,7 @@ def test_an_expired_token_fails_the_step_until_it_is_replaced(wizard, owner, git
 
 def test_only_an_owner_removes_a_connection_and_only_an_unused_one(wizard, member, hosted, github):
     repository = hosted(github, github.new_repository(FILES))
-    maintainer = Wizard(member(Role.MAINTAINER))
+    maintainer = Wizard(member(MemberRole.MAINTAINER))
     wizard.url = maintainer.url = f"/settings/hosts/{repository.connection_id}/remove/"
     assert "in use by Shop" in wizard.refusal()[1]
     repository.delete()

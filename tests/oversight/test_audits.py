@@ -5,7 +5,7 @@ from importlib import import_module
 import pytest
 from django.apps import apps
 
-from apps.accounts.models import Role
+from apps.accounts.models import MemberRole
 from apps.core.failures import Failure
 from apps.delivery.commands import tasks
 from apps.delivery.models import Task
@@ -80,7 +80,7 @@ def test_only_a_person_with_a_reason_excepts_an_item(api, adopted, store, found,
     assert list(scope.post("except", items=ids, reason=" ").data) == ["reason"]
     assert list(scope.post("except", items=[10**9], reason="Vendored").data) == ["items"]
     assert list(scope.post("tasks", group_size=0).data) == ["group_size"]
-    developer = client_of(member(Role.DEVELOPER))
+    developer = client_of(member(MemberRole.DEVELOPER))
     assert developer.post(f"{scope.path}except/", {"items": ids, "reason": "No time"}).status_code == 403
     assert "web/&lt;b&gt;.js" in developer.get(scope.path).text and scope.counts == (0, 0, 2, 2)
 

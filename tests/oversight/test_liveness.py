@@ -6,7 +6,7 @@ import pytest
 from django.conf import settings
 from django.utils import timezone
 
-from apps.accounts.models import Role
+from apps.accounts.models import MemberRole
 from apps.core import schedule
 from apps.core.leases import Lease, LeaseLost
 from apps.core.models import Job, Machine
@@ -156,7 +156,7 @@ def test_a_finding_is_told_once_and_again_only_after_it_has_cleared(found, watch
     other.update(reconciled_at=timezone.now() - timedelta(minutes=1))
     assert len(watch()) == 2
 
-    assert client_of(member(Role.MAINTAINER)).post("/health/workers/other/forget/").status_code == 403
+    assert client_of(member(MemberRole.MAINTAINER)).post("/health/workers/other/forget/").status_code == 403
     assert api.delete("/api/v1/workers/other/").status_code == 204 and not found()
 
 

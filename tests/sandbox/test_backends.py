@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from apps.accounts.models import Role
+from apps.accounts.models import MemberRole
 from apps.core.failures import InfraFailure
 from apps.core.refusals import Forbidden
 from apps.sandbox import availability, backends
@@ -15,7 +15,7 @@ from apps.timeline.models import Event, Session
 
 def test_only_an_owner_switches_containment(workspace, member):
     with pytest.raises(Forbidden):
-        backends.set_uncontained(member(Role.MAINTAINER), workspace.pk, True)
+        backends.set_uncontained(member(MemberRole.MAINTAINER), workspace.pk, True)
     assert backends.is_contained(workspace.pk)
 
 

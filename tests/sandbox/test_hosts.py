@@ -6,7 +6,7 @@ import pytest
 from django.db import connection
 from django.urls import reverse
 
-from apps.accounts.models import Role
+from apps.accounts.models import MemberRole
 from apps.actions import decisions
 from apps.actions.models import Action
 from apps.core import schedule
@@ -15,7 +15,7 @@ from apps.core.refusals import Forbidden
 from apps.delivery.models import Suite
 from apps.projects.models import Project
 from apps.sandbox import backends
-from apps.sandbox.egress import cards, gate, hosts, trusted_commands
+from apps.sandbox.egress import admission, cards, hosts, trusted_commands
 from apps.sandbox.egress.destinations import Destination
 from apps.sandbox.models import Host
 from apps.timeline import sessions
@@ -46,7 +46,7 @@ def other_lease(project):
 @pytest.fixture
 def answering(owner, monkeypatch):
     """A person who approves while the connection is held."""
-    monkeypatch.setattr(gate, "HOLD_SECONDS", 30)
+    monkeypatch.setattr(admission, "HOLD_SECONDS", 30)
 
     def approve():
         decisions.decide(owner, wait_for("a card", pending), approve=True)
@@ -146,7 +146,7 @@ def test_an_agent_waits_and_retries_and_the_tests_are_never_red_for_a_host(start
 
 
 def test_who_may_decide_and_list(project, lease, member, owner):
-    developer, maintainer = member(Role.DEVELOPER), member(Role.MAINTAINER)
+    developer, maintainer = member(MemberRole.DEVELOPER), member(MemberRole.MAINTAINER)
     card, private = cards.ask(lease, project.pk, PACKAGES, ""), hosts.put(owner, project, "10.1.2.3:81", "private")
     for forbidden in (
         lambda: decisions.decide(developer, card, approve=True),

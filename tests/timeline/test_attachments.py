@@ -13,7 +13,7 @@ from django.utils import timezone
 from PIL import ExifTags, Image
 
 from apps.accounts import tokens
-from apps.accounts.models import Role, Token, User
+from apps.accounts.models import MemberRole, Token, User
 from apps.core.refusals import Forbidden, Refusal
 from apps.timeline import attachments, pictures, sessions
 from apps.timeline.attachment_limits import MOST_BYTES, MOST_FILES
@@ -46,7 +46,7 @@ def test_files_need_no_words_but_a_message_needs_one_or_the_other(owner, session
 
 
 def test_a_refused_attachment_takes_its_message_with_it(owner, member, session):
-    own, foreign = upload(owner), upload(member(Role.DEVELOPER))
+    own, foreign = upload(owner), upload(member(MemberRole.DEVELOPER))
     for wrong in (foreign, 0, 10**30, "x", "²"):
         with pytest.raises(Refusal, match="attach the file again"):
             sessions.say(owner, session, "See.", attachments=[own, wrong])
@@ -61,14 +61,14 @@ def test_an_empty_file_and_a_viewer_are_refused(owner, member):
     with pytest.raises(Refusal, match="is empty"):
         upload(owner, content=b"")
     with pytest.raises(Forbidden):
-        upload(member(Role.VIEWER))
+        upload(member(MemberRole.VIEWER))
 
 
 def test_only_members_download_and_nothing_runs_as_a_page(client, owner, member, session):
     pk = upload(owner, "a.svg", b'<svg xmlns="http://www.w3.org/2000/svg"><script>alert(1)</script></svg>')
     address = f"/attachments/{pk}/"
     assert client.get(address).status_code == 302
-    client.force_login(member(Role.VIEWER))
+    client.force_login(member(MemberRole.VIEWER))
     assert client.get(address).status_code == 404
     sessions.say(owner, session, attachments=[pk])
     headers = client.get(address).headers

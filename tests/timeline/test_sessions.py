@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from django.db import DatabaseError, connection, transaction
 
-from apps.accounts.models import Role
+from apps.accounts.models import MemberRole
 from apps.core.models import Job
 from apps.core.refusals import Conflict, Forbidden
 from apps.timeline import sessions
@@ -56,8 +56,8 @@ def test_a_session_closes_only_when_its_last_job_has_let_go(session, lease, owne
 
 def test_a_viewer_cannot_steer(session, member):
     with pytest.raises(Forbidden):
-        sessions.say(member(Role.VIEWER), session, "Do it differently")
-    assert sessions.say(member(Role.DEVELOPER), session, "Do it differently").seq == 1
+        sessions.say(member(MemberRole.VIEWER), session, "Do it differently")
+    assert sessions.say(member(MemberRole.DEVELOPER), session, "Do it differently").seq == 1
 
 
 def test_the_api_lists_events_after_a_number(session, api):

@@ -6,7 +6,7 @@ from django.db import connection
 from django.test import Client, RequestFactory
 from django.views.defaults import server_error
 
-from apps.accounts.models import Role
+from apps.accounts.models import MemberRole
 from apps.sandbox import backends
 from tests.support.polling import wait_for
 
@@ -45,7 +45,7 @@ def test_a_background_refresh_leaves_a_message_for_the_next_page(client):
 
 def test_only_an_owner_switches_containment_off_and_every_page_then_says_so(client, workspace, member):
     other = Client()
-    other.force_login(member(Role.MAINTAINER))
+    other.force_login(member(MemberRole.MAINTAINER))
     assert other.post("/settings/sandbox/", {"uncontained": "on"}).status_code == 403
     assert 'class="banner"' not in other.get("/inbox/").text
     client.post("/settings/sandbox/", {"uncontained": "on"})

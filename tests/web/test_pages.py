@@ -7,7 +7,7 @@ from django.db import connection
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
-from apps.accounts.models import Membership, Role, User, Workspace
+from apps.accounts.models import MemberRole, Membership, User, Workspace
 from apps.actions import policies
 from apps.actions.models import Action
 from apps.core.failures import ModelFailure
@@ -111,8 +111,8 @@ def test_another_workspace_sees_nothing_and_a_viewer_changes_nothing(owner, adop
     task = tasks.create(owner, adopted, "Secret plan")
     ask(task.session, "secret")
     stranger = User.objects.create_user("stranger")
-    Membership.objects.create(user=stranger, workspace=Workspace.objects.create(name="Other"), role=Role.OWNER)
-    outside, viewer = signed_in(stranger), signed_in(member(Role.VIEWER))
+    Membership.objects.create(user=stranger, workspace=Workspace.objects.create(name="Other"), role=MemberRole.OWNER)
+    outside, viewer = signed_in(stranger), signed_in(member(MemberRole.VIEWER))
     project, session = f"/projects/{adopted.pk}/", f"/sessions/{task.session_id}/"
     pages = [project + page for page in ("", "tasks/", "settings/", "detected-tests/")]
     for url in pages + [session + page for page in ("", "composer/", "events/5/")]:

@@ -6,7 +6,7 @@ import pytest
 from django.urls import reverse
 
 from apps.accounts import members
-from apps.accounts.models import Membership, Role
+from apps.accounts.models import MemberRole, Membership
 from apps.llm import preferences
 from apps.llm.models import Model
 from apps.planning import briefs
@@ -34,7 +34,7 @@ def assert_guarded(client, page, action, first, second):
 def test_every_settings_form(client_of, owner, workspace, adopted, member, model):
     client, pk = client_of(owner), adopted.pk
     agent, _ = Agent.objects.get_or_create(project=adopted, name="dev", defaults={"role": "dev"})
-    colleague, known = Membership.objects.get(user=member(Role.VIEWER)), Model.objects.first()
+    colleague, known = Membership.objects.get(user=member(MemberRole.VIEWER)), Model.objects.first()
 
     def url(name, *ids):
         return reverse(name, args=ids)

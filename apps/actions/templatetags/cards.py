@@ -10,14 +10,14 @@ from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 
 from apps.accounts import access
-from apps.accounts.models import Role, User
+from apps.accounts.models import MemberRole, User
 from apps.actions import always, policies
 from apps.actions.events import ActionProposed
 from apps.actions.models import Action
 
 register = template.Library()
 Status = Action.Status
-RoleOf = Callable[[User, int], Role | None]
+RoleOf = Callable[[User, int], MemberRole | None]
 BADGES = {
     Status.PENDING: ("Needs a decision", "warning"),
     Status.APPROVED: ("Approved", "good"),

@@ -9,7 +9,7 @@ from apps.agents.engine.progress import Progress
 from apps.agents.events import AgentNudged, CapExtended
 from apps.agents.models import Keep, Run
 from apps.agents.roles import ROLES, Role
-from apps.agents.tools.interface import Bench
+from apps.agents.tools.interface import ToolContext
 from apps.agents.unattended import shifts
 from apps.core import compiled, schedule
 from apps.core.failures import PolicyFailure
@@ -39,8 +39,8 @@ def advance(lease: Lease) -> None:
     if run.status == Run.Status.WAITING:
         role.admit()
     try:
-        with closing(Bench(role)) as bench:
-            Engine(role, bench).loop()
+        with closing(ToolContext(role)) as context:
+            Engine(role, context).loop()
     except Wait as wait:
         if wait.seconds is None:
             with lease.atomic():
@@ -50,11 +50,11 @@ def advance(lease: Lease) -> None:
 
 
 class Engine:
-    def __init__(self, role: Role, bench: Bench) -> None:
-        self.role, self.bench, self.run, self.lease = role, bench, role.run, role.lease
-        self.transcript = bench.transcript
+    def __init__(self, role: Role, context: ToolContext) -> None:
+        self.role, self.context, self.run, self.lease = role, context, role.run, role.lease
+        self.transcript = context.transcript
         self.conversation = Conversation(role, self.transcript)
-        self.progress = Progress(bench, self.transcript)
+        self.progress = Progress(context, self.transcript)
 
     def loop(self) -> None:
         if not self.transcript.items:
@@ -65,7 +65,7 @@ class Engine:
                     self.transcript.append(message, Keep.ALWAYS)
         while True:
             await_room()
-            tool_calls.answer_open_calls(self.bench, self.transcript)
+            tool_calls.answer_open_calls(self.context, self.transcript)
             if self.run.status == Run.Status.FINISHED:
                 return
             steering.hear(self.run, self.lease, self.transcript)

@@ -3,7 +3,7 @@
 from apps.agents.engine.transcript import Transcript
 from apps.agents.models import TreeState
 from apps.agents.tools.checkout import WRITING
-from apps.agents.tools.interface import Bench
+from apps.agents.tools.interface import ToolContext
 from apps.llm.messages import AssistantMessage, Message, ToolResult
 
 # git is kept from the checkout's .git, which may be gone or set up to run a program. A copy of the index there saves
@@ -30,18 +30,18 @@ class Progress:
     Reading the tree takes longer than a step does, so it is noted only where it may come to matter.
     """
 
-    def __init__(self, bench: Bench, transcript: Transcript) -> None:
-        self.bench, self.items = bench, transcript.items
-        self.writes = any(issubclass(tool, WRITING) for tool in bench.role.tools)
-        self._states = TreeState.objects.filter(run=bench.run)
+    def __init__(self, context: ToolContext, transcript: Transcript) -> None:
+        self.context, self.items = context, transcript.items
+        self.writes = any(issubclass(tool, WRITING) for tool in context.role.tools)
+        self._states = TreeState.objects.filter(run=context.run)
 
     def note_tree(self) -> str:
         """Stores a digest of the files as they are now, and gives it."""
         if state := self._states.filter(position=len(self.items)).first():
             return state.digest
-        digest = self.bench.sandbox().exchange(_DIGEST, limit=64).stdout.decode("ascii", "ignore").strip()
-        with self.bench.lease.atomic():
-            TreeState.objects.create(run=self.bench.run, position=len(self.items), digest=digest)
+        digest = self.context.sandbox().exchange(_DIGEST, limit=64).stdout.decode("ascii", "ignore").strip()
+        with self.context.lease.atomic():
+            TreeState.objects.create(run=self.context.run, position=len(self.items), digest=digest)
         return digest
 
     def tree_is_new(self, since: Message) -> bool:

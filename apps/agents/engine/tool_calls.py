@@ -19,7 +19,7 @@ from apps.agents.events import ToolCalled, ToolReturned
 from apps.agents.models import Keep
 from apps.agents.tools import background
 from apps.agents.tools.checkout import EditFiles, Terminal
-from apps.agents.tools.interface import Bench, Output, Tool, ToolError, arguments_of, parse
+from apps.agents.tools.interface import Output, Tool, ToolContext, ToolError, arguments_of, parse
 from apps.core.failures import CodeFailure, Failure, InfraFailure, ModelFailure
 from apps.core.leases import Wait
 from apps.core.refusals import Refusal
@@ -86,53 +86,53 @@ def _gist(value: object) -> str:
     return ", ".join(map(_gist, value)) if isinstance(value, list) else str(value)
 
 
-def answer_open_calls(bench: Bench, transcript: Transcript) -> None:
+def answer_open_calls(context: ToolContext, transcript: Transcript) -> None:
     """A finishing call goes last, wherever the model put it."""
     reply, results = transcript.last_turn()
-    finishing = {tool.name for tool in bench.role.tools if tool.finishes}
+    finishing = {tool.name for tool in context.role.tools if tool.finishes}
     answered = {result.call_id for result in results}
     for call in sorted(reply.calls if reply else (), key=lambda call: call.name in finishing):
         if call.id not in answered:
-            _await_hosts(bench)
-            Call(bench, transcript, call).answer()
-    _await_hosts(bench)
+            _await_hosts(context)
+            Call(context, transcript, call).answer()
+    _await_hosts(context)
 
 
-def _await_hosts(bench: Bench) -> None:
+def _await_hosts(context: ToolContext) -> None:
     """After a command whose hosts got no answer in time, the run waits for one, and is then told to retry."""
-    if bench.may_await_hosts and bench.run.result is None and (answered := cards.await_answers(bench.lease)):
-        with bench.lease.atomic():
-            cards.collect(bench.lease, answered)
-            control.leave_note(bench.run, "\n".join(map(cards.outcome, answered)), Keep.NO)
-    bench.may_await_hosts = False
+    if context.may_await_hosts and context.run.result is None and (answered := cards.await_answers(context.lease)):
+        with context.lease.atomic():
+            cards.collect(context.lease, answered)
+            control.leave_note(context.run, "\n".join(map(cards.outcome, answered)), Keep.NO)
+    context.may_await_hosts = False
 
 
 class Call:
-    def __init__(self, bench: Bench, transcript: Transcript, call: ToolCall) -> None:
-        self.bench, self.transcript, self.call = bench, transcript, call
-        self.run, self.lease = bench.run, bench.lease
+    def __init__(self, context: ToolContext, transcript: Transcript, call: ToolCall) -> None:
+        self.context, self.transcript, self.call = context, transcript, call
+        self.run, self.lease = context.run, context.lease
         self.key = f"{self.run.pk}-{call.id}"
-        bench.action = None
+        context.action = None
 
     def answer(self) -> None:
         try:
             with self._guarded():
                 tool = self._tool()
-                proposal = tool.proposal(self.bench)
+                proposal = tool.proposal(self.context)
             action = self._approved(tool, proposal) if proposal else None
             if tool.needs_sandbox:
-                self.bench.sandbox()
-            with tool.transaction(self.bench):
+                self.context.sandbox()
+            with tool.transaction(self.context):
                 self._begin(action)
                 with self._guarded():
-                    output = tool.perform(self.bench)
+                    output = tool.perform(self.context)
                 self._conclude(output)
         except (ToolError, FileProblem, BackgroundProblem, Refusal) as error:
             with self.lease.atomic():
                 self._store(Output(_without_host_paths(self._worded(error)), ok=False), is_error=True)
 
     def _worded(self, error: Exception) -> str:
-        if isinstance(error, FileProblem) and any(issubclass(tool, Terminal) for tool in self.bench.role.tools):
+        if isinstance(error, FileProblem) and any(issubclass(tool, Terminal) for tool in self.context.role.tools):
             return f"{error} {error.with_terminal}".rstrip()
         return str(error)
 
@@ -155,7 +155,7 @@ class Call:
         if self.run.result is not None:
             raise ToolError("You had already finished, so this call was not made.")
         try:
-            tool = parse(self.call, self.bench.role.tools)
+            tool = parse(self.call, self.context.role.tools)
         except ToolError:
             if reply and reply.cut_short and self.call == reply.calls[-1]:
                 raise ToolError(CUT_SHORT) from None
@@ -176,11 +176,11 @@ class Call:
             agent=run.agent,
             task_id=run.task_id,
             replacing=True,
-            at_once=tool.needs_sandbox and self.bench.is_ready,
+            at_once=tool.needs_sandbox and self.context.is_ready,
         )
         lifecycle.await_decision(self.lease, action)
         if action.status == Action.Status.DENIED:
-            hands_in = any(one.name == denials.HAND_IN for one in self.bench.role.tools)
+            hands_in = any(one.name == denials.HAND_IN for one in self.context.role.tools)
             denial = action.denial if hands_in else action.denial.removesuffix(denials.INSTEAD)
             raise ToolError(f"{denial}\n{tool.after_denial}")
         if action.status == Action.Status.VOIDED:
@@ -192,7 +192,7 @@ class Call:
             with self.lease.atomic():
                 lifecycle.finish(action, InfraFailure("It was interrupted, and was not run again."))
             raise ToolError(INTERRUPTED)
-        self.bench.action = action
+        self.context.action = action
 
     def _conclude(self, output: Output) -> None:
         with self.lease.atomic():
@@ -203,10 +203,10 @@ class Call:
                 control.finish(self.run, output.result)
 
     def _store(self, output: Output, is_error: bool = False) -> None:
-        ended = [background.ENDED] if self.bench.fresh and background.is_untold(self.transcript) else []
-        text = storable(head_and_tail("\n\n".join([*ended, *self.bench.notices, output.text]), RESULT_LIMIT))
-        self.bench.notices.clear()
-        self.bench.fresh = False
+        ended = [background.ENDED] if self.context.fresh and background.is_untold(self.transcript) else []
+        text = storable(head_and_tail("\n\n".join([*ended, *self.context.notices, output.text]), RESULT_LIMIT))
+        self.context.notices.clear()
+        self.context.fresh = False
         result = ToolResult(
             call_id=self.call.id,
             name=self.call.name,
@@ -218,9 +218,9 @@ class Call:
         self.transcript.append(result)
         returned = ToolReturned(call=self.key, tool=one_line(self.call.name, 60), ok=output.ok, output=text)
         record(self.run.session_id, returned, Actor.of(self.run.agent))
-        if self.bench.action:
+        if self.context.action:
             blame = CodeFailure if output.text == BUG else ModelFailure
-            lifecycle.finish(self.bench.action, blame(one_line(output.text, 300)) if is_error else None)
+            lifecycle.finish(self.context.action, blame(one_line(output.text, 300)) if is_error else None)
 
 
 def _without_host_paths(text: str) -> str:

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, ConfigDict, Field
 from apps.actions.models import Action
 from apps.actions.proposals import Proposal
 from apps.agents.tools import background, file_history
-from apps.agents.tools.interface import Bench, Output, Tool
+from apps.agents.tools.interface import Output, Tool, ToolContext
 from apps.llm.messages import Image
 from apps.repos import ignored
 from apps.sandbox import files, kinds, search
@@ -55,22 +55,22 @@ class Terminal(CheckoutTool):
     def seconds(self) -> int:
         return min(self.timeout_seconds, MAX_SECONDS)
 
-    def proposal(self, bench: Bench) -> Proposal:
+    def proposal(self, context: ToolContext) -> Proposal:
         if self.background:
-            return kinds.Terminal(command=self.command, background=True, contained=bench.contained)
-        return kinds.Terminal(command=self.command, timeout_seconds=self.seconds, contained=bench.contained)
+            return kinds.Terminal(command=self.command, background=True, contained=context.contained)
+        return kinds.Terminal(command=self.command, timeout_seconds=self.seconds, contained=context.contained)
 
-    def perform(self, bench: Bench) -> Output:
+    def perform(self, context: ToolContext) -> Output:
         if self.background:
-            number = _next_number(bench)
-            done = bench.sandbox().background().start(number, self.command, FIRST_OUTPUT_SECONDS)
-            return _output(bench, done, background.state(number, done))
-        done = bench.sandbox().run(self.command, seconds=self.seconds, for_agent=True)
+            number = _next_number(context)
+            done = context.sandbox().background().start(number, self.command, FIRST_OUTPUT_SECONDS)
+            return _output(context, done, background.state(number, done))
+        done = context.sandbox().run(self.command, seconds=self.seconds, for_agent=True)
         ending, advice = AFTER_TIME_OUT if done.exit_code is None else f"Exit {done.exit_code}", []
         if done.exit_code == NOT_FOUND:
-            mistaken = (tool.name for tool in bench.role.tools if f" {tool.name}: command not found" in done.output)
+            mistaken = (tool.name for tool in context.role.tools if f" {tool.name}: command not found" in done.output)
             advice += [f"{name} is one of your tools, and no command. Call it as a tool." for name in mistaken]
-        return _output(bench, done, "\n".join([f"[{ending}]", *advice]), waited=done.beside_others)
+        return _output(context, done, "\n".join([f"[{ending}]", *advice]), waited=done.beside_others)
 
 
 class ReadCommand(CheckoutTool):
@@ -86,10 +86,10 @@ class ReadCommand(CheckoutTool):
     until: str = Field("", max_length=200)
     """Also stop waiting once the new output holds this exact text, such as a server's "Listening on"."""
 
-    def perform(self, bench: Bench) -> Output:
-        done = bench.sandbox().background().read(self.id, min(self.wait_seconds, MAX_SECONDS), self.until)
+    def perform(self, context: ToolContext) -> Output:
+        done = context.sandbox().background().read(self.id, min(self.wait_seconds, MAX_SECONDS), self.until)
         done = replace(done, output=done.output or "[No new output]")
-        return _output(bench, done, background.state(self.id, done), waited=done.running)
+        return _output(context, done, background.state(self.id, done), waited=done.running)
 
 
 class EndCommand(CheckoutTool):
@@ -100,19 +100,19 @@ class EndCommand(CheckoutTool):
     id: int = Field(ge=1)
     """As terminal gave it."""
 
-    def perform(self, bench: Bench) -> Output:
-        done = bench.sandbox().background().end(self.id)
-        return replace(_output(bench, done, background.state(self.id, done)), ok=not done.running)
+    def perform(self, context: ToolContext) -> Output:
+        done = context.sandbox().background().end(self.id)
+        return replace(_output(context, done, background.state(self.id, done)), ok=not done.running)
 
 
-def _next_number(bench: Bench) -> int:
+def _next_number(context: ToolContext) -> int:
     """Counted from the stored actions, so that no number is given twice, whatever became of the sandbox."""
-    commands = Action.objects.filter(session=bench.run.session_id, agent=bench.run.agent, kind=kinds.Terminal.kind)
+    commands = Action.objects.filter(session=context.run.session_id, agent=context.run.agent, kind=kinds.Terminal.kind)
     return commands.filter(payload__background=True).exclude(started_at=None).count()
 
 
-def _output(bench: Bench, done: CommandResult, ending: str, waited: bool = False) -> Output:
-    bench.may_await_hosts |= bool(done.unanswered)
+def _output(context: ToolContext, done: CommandResult, ending: str, waited: bool = False) -> Output:
+    context.may_await_hosts |= bool(done.unanswered)
     lines = [done.output.rstrip(), background.LEFT_RUNNING if done.left_running else "", ending]
     return Output("\n".join(filter(None, lines)).lstrip("\n"), ok=done.running or done.exit_code == 0, waited=waited)
 
@@ -128,8 +128,8 @@ class ReadFile(CheckoutTool):
     start_line: int = Field(1, ge=0)
     line_count: int = Field(files.PAGE_LINES, ge=1)
 
-    def perform(self, bench: Bench) -> Output:
-        got = files.read(bench.sandbox(), self.path, max(self.start_line, 1), self.line_count)
+    def perform(self, context: ToolContext) -> Output:
+        got = files.read(context.sandbox(), self.path, max(self.start_line, 1), self.line_count)
         if isinstance(got, str):
             return Output(got)
         image = Image.model_validate({"media_type": got.media_type, "data": base64.b64encode(got.data)})
@@ -154,9 +154,9 @@ class SearchWorkspace(CheckoutTool):
     case: search.Case = "smart"
     """With smart, a query in lower case matches any case."""
 
-    def perform(self, bench: Bench) -> Output:
-        context = min(self.context_lines, MOST_CONTEXT_LINES)
-        return Output(search.lines(bench.sandbox(), self.query, self.path, self.regex, self.glob, context, self.case))
+    def perform(self, context: ToolContext) -> Output:
+        around = min(self.context_lines, MOST_CONTEXT_LINES)
+        return Output(search.lines(context.sandbox(), self.query, self.path, self.regex, self.glob, around, self.case))
 
 
 class FindFiles(CheckoutTool):
@@ -169,8 +169,8 @@ class FindFiles(CheckoutTool):
     path: str = ""
     """Look only in this folder. It may be one that git ignores."""
 
-    def perform(self, bench: Bench) -> Output:
-        return Output(search.names(bench.sandbox(), self.glob, self.path))
+    def perform(self, context: ToolContext) -> Output:
+        return Output(search.names(context.sandbox(), self.glob, self.path))
 
 
 class WriteFile(CheckoutTool):
@@ -182,12 +182,12 @@ class WriteFile(CheckoutTool):
     path: Word
     content: str
 
-    def proposal(self, bench: Bench) -> Proposal:
-        return kinds.WriteFile(path=self.path, content=self.content, contained=bench.contained)
+    def proposal(self, context: ToolContext) -> Proposal:
+        return kinds.WriteFile(path=self.path, content=self.content, contained=context.contained)
 
-    def perform(self, bench: Bench) -> Output:
-        box = bench.sandbox()
-        said = files.write(box, self.path, self.content, file_history.of(bench.transcript))
+    def perform(self, context: ToolContext) -> Output:
+        box = context.sandbox()
+        said = files.write(box, self.path, self.content, file_history.of(context.transcript))
         if rule := ignored.rule_for(box, files.locate(box, self.path)):
             said += f" Git ignores it ({rule}), so it will not be committed. {ignored.CURE}"
         return Output(said)
@@ -210,17 +210,17 @@ class EditFile(CheckoutTool, Edit):
 
     name = "edit_file"
 
-    def proposal(self, bench: Bench) -> Proposal:
+    def proposal(self, context: ToolContext) -> Proposal:
         return kinds.WriteFile(
             path=self.path,
             content=self.new_text,
             old_text=self.old_text,
             replace_all=self.replace_all,
-            contained=bench.contained,
+            contained=context.contained,
         )
 
-    def perform(self, bench: Bench) -> Output:
-        return Output(files.edit(bench.sandbox(), self))
+    def perform(self, context: ToolContext) -> Output:
+        return Output(files.edit(context.sandbox(), self))
 
 
 class EditFiles(CheckoutTool):
@@ -232,12 +232,12 @@ class EditFiles(CheckoutTool):
     edits: list[Edit] = Field(min_length=1, max_length=MOST_EDITS)
     """Made in this order, so each finds its file as the ones before it left it."""
 
-    def proposal(self, bench: Bench) -> Proposal:
+    def proposal(self, context: ToolContext) -> Proposal:
         edits = [kinds.Edit(**edit.model_dump()) for edit in self.edits]
-        return kinds.EditFiles(edits=edits, contained=bench.contained)
+        return kinds.EditFiles(edits=edits, contained=context.contained)
 
-    def perform(self, bench: Bench) -> Output:
-        return Output(files.edit(bench.sandbox(), *self.edits))
+    def perform(self, context: ToolContext) -> Output:
+        return Output(files.edit(context.sandbox(), *self.edits))
 
 
 COMMANDS = (Terminal, ReadCommand, EndCommand)

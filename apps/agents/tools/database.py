@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 from django.db.models import Model
 
 from apps.agents.tools import readonly_db_role
-from apps.agents.tools.interface import Bench, Output, Tool
+from apps.agents.tools.interface import Output, Tool, ToolContext
 
 
 class Lookup(Tool):
@@ -16,9 +16,9 @@ class Lookup(Tool):
         super().__init_subclass__(**options)
         readonly_db_role.ALLOWED.update(cls.reads)
 
-    def perform(self, bench: Bench) -> Output:
+    def perform(self, context: ToolContext) -> Output:
         with readonly_db_role.reading():
-            return Output(self.look(bench.run.agent.project_id, bench.run.subject))
+            return Output(self.look(context.run.agent.project_id, context.run.subject))
 
     def look(self, project_id: int, subject: int) -> str:
         """Every query filters by the project. `subject` is the run's."""

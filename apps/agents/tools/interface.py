@@ -35,7 +35,7 @@ class Output:
     images: tuple[Image, ...] = ()
 
 
-class Bench:
+class ToolContext:
     """What a run's tools work with while it holds a lease."""
 
     def __init__(self, role: Role) -> None:
@@ -89,15 +89,15 @@ class Tool(BaseModel):
     needs_sandbox: ClassVar[bool] = False
     after_denial: ClassVar[str] = "Nothing was done. Do not try the same thing by another route."
 
-    def proposal(self, bench: Bench) -> Proposal | None:
+    def proposal(self, context: ToolContext) -> Proposal | None:
         """The action that must be approved first, if the call has an effect."""
         return None
 
-    def transaction(self, bench: Bench) -> AbstractContextManager[object]:
+    def transaction(self, context: ToolContext) -> AbstractContextManager[object]:
         """A tool that only writes rows is performed and answered in one transaction, so that it happens once."""
         return nullcontext()
 
-    def perform(self, bench: Bench) -> Output:
+    def perform(self, context: ToolContext) -> Output:
         raise NotImplementedError
 
 

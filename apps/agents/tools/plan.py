@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from pydantic import Field
 
 from apps.agents.events import PlanStep, PlanUpdated
-from apps.agents.tools.interface import Bench, Output, Tool
+from apps.agents.tools.interface import Output, Tool, ToolContext
 from apps.core.text import storable_json
 from apps.timeline.record import record
 from apps.timeline.vocabulary import Actor
@@ -20,11 +20,11 @@ class UpdatePlan(Tool):
 
     plan: list[PlanStep] = Field(max_length=20)
 
-    def transaction(self, bench: Bench) -> AbstractContextManager[object]:
-        return bench.lease.atomic()
+    def transaction(self, context: ToolContext) -> AbstractContextManager[object]:
+        return context.lease.atomic()
 
-    def perform(self, bench: Bench) -> Output:
-        run = bench.run
+    def perform(self, context: ToolContext) -> Output:
+        run = context.run
         run.plan = storable_json([step.model_dump() for step in self.plan])
         run.save(update_fields=["plan"])
         updated = PlanUpdated(plan=run.plan)

@@ -12,7 +12,7 @@ from apps.agents import control
 from apps.agents.events import Assumed
 from apps.agents.kinds import Query, Question
 from apps.agents.models import Assumption, Keep
-from apps.agents.tools.interface import Bench, Output, Tool
+from apps.agents.tools.interface import Output, Tool, ToolContext
 from apps.agents.unattended import shifts
 from apps.core import schedule
 from apps.core.locks import session_lock
@@ -32,28 +32,28 @@ class AskPerson(Tool):
 
     questions: list[Query] = Field(min_length=1, max_length=8)
 
-    def proposal(self, bench: Bench) -> Proposal | None:
+    def proposal(self, context: ToolContext) -> Proposal | None:
         """What a person has decided stands, even if they then left."""
         question = Question(questions=self.questions)
-        asked = Action.objects.filter(session=bench.run.session_id, kind=question.kind)
+        asked = Action.objects.filter(session=context.run.session_id, kind=question.kind)
         decided = asked.filter(status__in=[Action.Status.APPROVED, Action.Status.DENIED])
         is_decided = any(one.asks_for(question.digest) for one in decided)
-        return question if is_decided or not shifts.applies(bench.run.agent.project_id) else None
+        return question if is_decided or not shifts.applies(context.run.agent.project_id) else None
 
-    def transaction(self, bench: Bench) -> AbstractContextManager[object]:
-        return bench.lease.atomic()
+    def transaction(self, context: ToolContext) -> AbstractContextManager[object]:
+        return context.lease.atomic()
 
-    def perform(self, bench: Bench) -> Output:
-        if not bench.action:
-            return self._assume(bench)
-        pairs = zip(self.questions, bench.action.answer or [], strict=True)
+    def perform(self, context: ToolContext) -> Output:
+        if not context.action:
+            return self._assume(context)
+        pairs = zip(self.questions, context.action.answer or [], strict=True)
         answers = "\n\n".join(f"{query.question}\n→ {answer}" for query, answer in pairs)
         # Also as a message of its own, because tool output is the first thing that a long conversation loses.
-        control.leave_note(bench.run, f"The person answers:\n\n{answers}", Keep.ALWAYS)
+        control.leave_note(context.run, f"The person answers:\n\n{answers}", Keep.ALWAYS)
         return Output(answers)
 
-    def _assume(self, bench: Bench) -> Output:
-        run = bench.run
+    def _assume(self, context: ToolContext) -> Output:
+        run = context.run
         lifecycle.void(Action.objects.filter(session=run.session_id, kind=Question.kind, agent=run.agent), ASSUMED)
         for query in self.questions:
             said = {"question": storable(query.question), "answer": storable(query.recommended)}

@@ -8,7 +8,7 @@ from django.core.exceptions import ValidationError
 from django.utils import timezone
 
 from apps.accounts import access
-from apps.accounts.models import Role, User
+from apps.accounts.models import MemberRole, User
 from apps.agents.events import ShiftChanged
 from apps.core import schedule
 from apps.core.locks import project_lock, session_lock
@@ -22,7 +22,7 @@ from apps.timeline import sessions
 from apps.timeline.record import record
 from apps.timeline.vocabulary import Actor
 
-ROLE_NEEDED = Role.MAINTAINER
+ROLE_NEEDED = MemberRole.MAINTAINER
 LONGEST = timedelta(days=7)
 TIMES = ["%H:%M", "%H:%M:%S", "%H.%M", "%I:%M%p", "%I%p"]
 

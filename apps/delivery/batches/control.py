@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from django.utils.text import slugify
 
 from apps.accounts import access
-from apps.accounts.models import Role, User
+from apps.accounts.models import MemberRole, User
 from apps.core import schedule
 from apps.core.failures import Failure
 from apps.core.locks import project_lock, session_lock
@@ -24,7 +24,7 @@ from apps.timeline.models import Session
 from apps.timeline.record import record
 from apps.timeline.vocabulary import Actor
 
-ROLE_NEEDED = Role.MAINTAINER
+ROLE_NEEDED = MemberRole.MAINTAINER
 """Its tasks are pushed with no card, and that card is a maintainer's."""
 Status = Task.Status
 

@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from apps.agents.tools.interface import Bench, ToolError
+from apps.agents.tools.interface import ToolContext, ToolError
 from apps.analysis import globs
 from apps.analysis.globs import PathCommand
 from apps.analysis.inspection import linter_detection
@@ -75,8 +75,8 @@ def detected_at(mirror: Mirror, base: str) -> list[PathCommand]:
 class Pass:
     """One pass of the linters over the tree that the agent hands in."""
 
-    def __init__(self, bench: Bench, task: Task, tree: str) -> None:
-        self.bench, self.lease, self.task, self.tree = bench, bench.lease, task, tree
+    def __init__(self, context: ToolContext, task: Task, tree: str) -> None:
+        self.context, self.lease, self.task, self.tree = context, context.lease, task, tree
         self.mirror, self.base = Mirror.of(task.project_id), task.change.base
 
     def run(self) -> tuple[str, list[Result]]:
@@ -108,7 +108,7 @@ class Pass:
     def _lint(self, linter: PathCommand, files: list[str]) -> Result:
         seconds = DeliverySettings.of(self.task.project_id).test_seconds
         script = _script(linter, files, _STAGE.format(base=self.base))
-        done = trusted_commands.run(self.bench.sandbox(), script, self.lease, seconds=seconds)
+        done = trusted_commands.run(self.context.sandbox(), script, self.lease, seconds=seconds)
         if done.exit_code == 0:
             return Result(command=linter.command, outcome="passed")
         outcome: Literal["not_installed", "failed"] = "not_installed" if done.exit_code == NOT_FOUND else "failed"
@@ -117,7 +117,7 @@ class Pass:
     def _fixed_tree(self, linters: list[PathCommand], changed: list[str]) -> str:
         """Undoes fixes that would break a rule, and those that a whole-project tool made outside the change."""
         assert self.task.checkout_id
-        self.bench.close()
+        self.context.close()
         tree = checkouts.snapshot(self.task.checkout_id, self.lease)
         fixed = changed_paths(self.mirror, self.tree, tree)
         sweeping = [glob for linter in linters if FILES not in linter.command for glob in linter.paths]

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from apps.accounts import access
-from apps.accounts.models import Role, User
+from apps.accounts.models import MemberRole, User
 from apps.analysis import globs
 from apps.core.locks import project_lock, session_lock
 from apps.core.refusals import Refusal
@@ -20,7 +20,7 @@ from apps.timeline import sessions
 from apps.timeline.record import record
 from apps.timeline.vocabulary import Actor
 
-ROLE_NEEDED = Role.MAINTAINER
+ROLE_NEEDED = MemberRole.MAINTAINER
 MOST_GLOBS, MOST_COMMANDS, LINE_LIMIT = 200, 30, 2000
 Stored = list[dict[str, Any]]
 

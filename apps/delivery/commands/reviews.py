@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from django.db.models import QuerySet
 
 from apps.accounts import access
-from apps.accounts.models import Role, User
+from apps.accounts.models import MemberRole, User
 from apps.agents.models import Keep
 from apps.core.refusals import Conflict, Refusal
 from apps.core.text import one_line, typed
@@ -41,7 +41,7 @@ def comment(
     user: User, task: Task, *, path: str, line: int, text: str, side: str = "new", commit: str = "", since: str = ""
 ) -> Comment:
     """Not yet saved: saving it makes it a draft. `since` and `commit` are the ends of the diff that was shown."""
-    access.require(user, task.project.workspace_id, Role.DEVELOPER)
+    access.require(user, task.project.workspace_id, MemberRole.DEVELOPER)
     text = typed(text, "text", limit=COMMENT_LIMIT, required=True)
     rounds = {round.commit: round for round in task.change.rounds.all()}
     round = rounds.get(commit or task.change.head)
@@ -88,7 +88,7 @@ def send(task: Task, review: Review, comments: int) -> None:
 def waive(user: User, finding: Finding, reason: str) -> None:
     """It holds for that one finding in later rounds too. A task that only waived findings blocked goes on."""
     verdict, task = finding.verdict, finding.verdict.round.change.task
-    access.require(user, task.project.workspace_id, Role.MAINTAINER)
+    access.require(user, task.project.workspace_id, MemberRole.MAINTAINER)
     reason = typed(reason, "reason", limit=COMMENT_LIMIT, required=True)
     with tasks.taken_by(user, task):
         finding.refresh_from_db()

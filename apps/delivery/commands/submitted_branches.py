@@ -4,7 +4,7 @@ from itertools import pairwise
 from typing import Any
 
 from apps.accounts import access
-from apps.accounts.models import Role, User
+from apps.accounts.models import MemberRole, User
 from apps.core import schedule
 from apps.core.failures import Failure
 from apps.core.locks import project_lock
@@ -20,7 +20,7 @@ from apps.timeline.vocabulary import Actor
 
 
 def submit(user: User, project: Project, branch: str, target: str = "", title: str = "", description: str = "") -> Task:
-    access.require(user, project.workspace_id, Role.DEVELOPER)
+    access.require(user, project.workspace_id, MemberRole.DEVELOPER)
     branch, head = project_settings.existing_branch(project, branch, "branch")
     target, tip = project_settings.existing_branch(
         project, target.strip() or project_settings.target_of(project), "target"
@@ -40,7 +40,7 @@ def submit(user: User, project: Project, branch: str, target: str = "", title: s
 
 
 def promote(user: User, project: Project, branch: str, target: str) -> Task:
-    access.require(user, project.workspace_id, Role.MAINTAINER)
+    access.require(user, project.workspace_id, MemberRole.MAINTAINER)
     description = "Each change here was reviewed when it was merged. What is to judge is whether they work together."
     return submit(user, project, branch, target, one_line(f"Promote {branch} to {target}"), description)
 

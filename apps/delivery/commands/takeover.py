@@ -7,7 +7,7 @@ from django.http import HttpRequest
 from django.urls import reverse
 
 from apps.accounts import access
-from apps.accounts.models import Role, User
+from apps.accounts.models import MemberRole, User
 from apps.agents import control, stops
 from apps.core.failures import Failure, PolicyFailure
 from apps.core.leases import Lease
@@ -50,7 +50,7 @@ def store_work(task: Task, lease: Lease) -> None:
 
 def hand_back(user: User, task: Task) -> bool:
     """Says whether the branch has anything new. If not, the task goes on from where it was."""
-    access.require(user, task.project.workspace_id, Role.DEVELOPER)
+    access.require(user, task.project.workspace_id, MemberRole.DEVELOPER)
     try:
         mirror = Mirror.of(task.project_id)
         mirror.fetch()

@@ -8,7 +8,7 @@ from django.db import transaction
 from django.utils.text import slugify
 
 from apps.accounts import access
-from apps.accounts.models import Role, User
+from apps.accounts.models import MemberRole, User
 from apps.actions.models import Action
 from apps.agents import control
 from apps.agents.models import Keep, Run
@@ -46,7 +46,7 @@ def create(
     attachments: Ids = (),
 ) -> Task:
     """A title that is the URL of one of the repository's issues starts the task from that issue."""
-    access.require(user, project.workspace_id, Role.DEVELOPER)
+    access.require(user, project.workspace_id, MemberRole.DEVELOPER)
     issue = issues.named_by(project, title)
     words = checked_words(one_line(issue.title, TITLE_LIMIT) if issue else title, description)
     prerequisites = list(project.tasks.filter(pk__in=after).exclude(status=Status.CANCELLED))
@@ -93,7 +93,7 @@ def is_being_written(task: Task) -> bool:
 @contextmanager
 def taken_by(user: User, task: Task) -> Iterator[None]:
     """Locks an unfinished task for a person's change to it, and reads it afresh."""
-    access.require(user, task.project.workspace_id, Role.DEVELOPER)
+    access.require(user, task.project.workspace_id, MemberRole.DEVELOPER)
     with session_lock(task.session_id):
         task.refresh_from_db()
         if task.is_finished:

@@ -9,7 +9,7 @@ from apps.agents import control
 from apps.agents.models import Keep, Run
 from apps.agents.roles import Role
 from apps.agents.tools.checkout import COMMANDS, READING, WRITING
-from apps.agents.tools.interface import Bench, Output, Tool, ToolError
+from apps.agents.tools.interface import Output, Tool, ToolContext, ToolError
 from apps.agents.tools.plan import UpdatePlan
 from apps.agents.tools.questions import AskPerson
 from apps.agents.tools.sentences import or_sentences
@@ -55,16 +55,16 @@ class ReportDone(Tool):
     replies: Annotated[list[Answer], or_sentences("text")] = []
     """When the work came back to you: what you did about each point, or why you did not."""
 
-    def perform(self, bench: Bench) -> Output:
-        if bench.notices:
+    def perform(self, context: ToolContext) -> Output:
+        if context.notices:
             raise ToolError("Not handed in. Check that your files are as you left them, then hand them in again.")
-        bench.close()
-        task = Task.objects.get(pk=bench.run.subject)
+        context.close()
+        task = Task.objects.get(pk=context.run.subject)
         assert task.checkout_id
         try:
-            tree = checkouts.snapshot(task.checkout_id, bench.lease)
-            ignored_files.check(bench, task, tree)
-            tree, linted = linting.Pass(bench, task, tree).run()
+            tree = checkouts.snapshot(task.checkout_id, context.lease)
+            ignored_files.check(context, task, tree)
+            tree, linted = linting.Pass(context, task, tree).run()
         except checkouts.TreeRefused as refusal:
             raise ToolError(f"Not handed in. {refusal}") from None
         return Output(
@@ -81,7 +81,7 @@ class ReportBlocked(Tool):
     reason: str = Field(min_length=1)
     """What stands in the way, what you tried, and what you need from the person."""
 
-    def perform(self, bench: Bench) -> Output:
+    def perform(self, context: ToolContext) -> Output:
         return Output("The person has been told.", result={"blocked": self.reason.strip()})
 
 

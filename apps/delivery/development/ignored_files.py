@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from apps.agents.tools import file_history
 from apps.agents.tools.checkout import Terminal
-from apps.agents.tools.interface import Bench, ToolError, arguments_of
+from apps.agents.tools.interface import ToolContext, ToolError, arguments_of
 from apps.delivery.models import Task
 from apps.delivery.state import feedback
 from apps.llm.messages import ToolResult
@@ -20,30 +20,32 @@ _NAME = re.compile(r"[\w.-]+")
 _MAKES_FILES = re.compile(r"(?:>|\b(?:tee|touch|cp|mv)\b)[^;&|\n]*")
 
 
-def check(bench: Bench, task: Task, tree: str) -> None:
+def check(context: ToolContext, task: Task, tree: str) -> None:
     """Raises `ToolError` once for each such file, so that handing in again leaves it out on purpose."""
     assert task.checkout_id
     paths = (
-        visit.path.removeprefix(f"{WORKSPACE}/") for visit in file_history.of(bench.transcript) if visit.tool == "write"
+        visit.path.removeprefix(f"{WORKSPACE}/")
+        for visit in file_history.of(context.transcript)
+        if visit.tool == "write"
     )
     written = {path for path in map(posixpath.normpath, paths) if not path.startswith(("/", "../", ".git/"))}
-    if not (absent := checkouts.left_out(task.checkout_id, bench.lease, tree, written)):
+    if not (absent := checkouts.left_out(task.checkout_id, context.lease, tree, written)):
         return
-    own = [*sorted(written.intersection(absent)), *sorted(_meant(bench, task, tree, absent) - written)]
-    results = (item.message for item in bench.transcript.items if isinstance(item.message, ToolResult))
+    own = [*sorted(written.intersection(absent)), *sorted(_meant(context, task, tree, absent) - written)]
+    results = (item.message for item in context.transcript.items if isinstance(item.message, ToolResult))
     told = "\n".join(f"{result.text}\n" for result in results if result.is_error and OPENING in result.text)
     if any(f"- {path}\n" not in told for path in own[:MOST_LISTED]):
         listed, more = own[:MOST_LISTED], len(own[MOST_LISTED:])
         raise ToolError(feedback.word("ignored", opening=OPENING, paths=listed, more=more))
 
 
-def _meant(bench: Bench, task: Task, tree: str, paths: list[str]) -> set[str]:
+def _meant(context: ToolContext, task: Task, tree: str, paths: list[str]) -> set[str]:
     """Those that the agent's commands or its change name. What only a build or a test run made is named nowhere.
 
     A compiler's output shares its name with its source, so such a file counts only if a command plainly made it.
     """
     mirror = Mirror.of(task.project_id)
-    calls = (call for _, call, _ in file_history.calls_that_worked(bench.transcript) if call.name == Terminal.name)
+    calls = (call for _, call, _ in file_history.calls_that_worked(context.transcript) if call.name == Terminal.name)
     texts = [commands := "\n".join(arguments_of(call)["command"] for call in calls)]
     with suppress(diffs.DiffTooLarge):
         for file in diffs.diff(mirror, task.change.base, tree):

@@ -14,7 +14,7 @@ from apps.delivery.publishing import host_feedback, host_retries
 from apps.delivery.state import transitions
 from apps.repos import publishing
 from apps.repos.hosts import connections
-from apps.repos.hosts.interface import Host, HostBusy
+from apps.repos.hosts.interface import GitHost, HostBusy
 from apps.repos.mirror import Mirror
 from apps.timeline.vocabulary import Actor
 
@@ -51,7 +51,7 @@ def _look_at(watched: list[Task], lease: Lease) -> Failure | None:
     for task in watched:
         try:
             with suppress(Overtaken):
-                Look(task, mirror, host if task.change.url else None, lease).take()
+                Poll(task, mirror, host if task.change.url else None, lease).take()
         except HostBusy:
             raise
         except Failure as failure:
@@ -59,8 +59,8 @@ def _look_at(watched: list[Task], lease: Lease) -> Failure | None:
     return trouble
 
 
-class Look:
-    def __init__(self, task: Task, mirror: Mirror, host: Host | None, lease: Lease) -> None:
+class Poll:
+    def __init__(self, task: Task, mirror: Mirror, host: GitHost | None, lease: Lease) -> None:
         self.task, self.change, self.mirror, self.host, self.lease = task, task.change, mirror, host, lease
         self.number = task.change.number or 0
 

@@ -13,7 +13,7 @@ from apps.core.text import one_line
 from apps.delivery.events import BranchUpdated, HostChecked
 from apps.delivery.models import Round, Task
 from apps.repos import names
-from apps.repos.hosts.interface import Check, Host, HostFailure, NotYet
+from apps.repos.hosts.interface import Check, GitHost, HostFailure, NotYet
 from apps.repos.local import LocalRepository
 from apps.repos.mirror import Mirror
 from apps.timeline.models import Event
@@ -29,7 +29,7 @@ def has_new_code(mirror: Mirror, round: Round) -> bool:
     return not round.parent or mirror.tree(round.commit) != mirror.merge(round.parent, round.base).tree
 
 
-def check_names(task: Task, host: Host | None) -> list[str] | None:
+def check_names(task: Task, host: GitHost | None) -> list[str] | None:
     """The checks that the host has on the published commit, which a poll may not have met. None if it will not say."""
     change = task.change
     try:
@@ -39,7 +39,7 @@ def check_names(task: Task, host: Host | None) -> list[str] | None:
     return sorted({*(check.name for check in now), *(check["name"] for check in change.checks)})
 
 
-def sign_of(task: Task, round: Round, mirror: Mirror, host: Host | None, checks: list[str] | None) -> str:
+def sign_of(task: Task, round: Round, mirror: Mirror, host: GitHost | None, checks: list[str] | None) -> str:
     """What shows that the repository has CI, or blank. A push into a person's own working copy starts none."""
     if mirror.source.local and _is_working_copy(mirror):
         return ""
@@ -59,7 +59,7 @@ def _is_working_copy(mirror: Mirror) -> bool:
     return repository.git("rev-parse", "--is-bare-repository").text == "false"
 
 
-def _has_checks(host: Host, commit: str) -> bool:
+def _has_checks(host: GitHost, commit: str) -> bool:
     try:
         return bool(host.checks(commit))
     except HostFailure:

@@ -10,7 +10,7 @@ from apps.core.text import head_and_tail, one_line
 from apps.delivery.development import commits
 from apps.delivery.models import Change, Round, Task
 from apps.delivery.publishing import batch_section as batches
-from apps.repos.hosts.interface import Host, PullRequest, Remark
+from apps.repos.hosts.interface import GitHost, PullRequest, Remark
 
 PART_LIMIT = 8_000
 BODY_LIMIT = 60_000
@@ -38,11 +38,11 @@ def body(task: Task, round: Round) -> str:
     return head_and_tail(text, BODY_LIMIT)
 
 
-def ensure_pull(host: Host, task: Task, round: Round) -> PullRequest:
+def ensure_pull(host: GitHost, task: Task, round: Round) -> PullRequest:
     return host.ensure_pull(task.change.branch, task.change.target, commits.title(task), body(task, round))
 
 
-def set_statuses(host: Host, round: Round, commit: str) -> None:
+def set_statuses(host: GitHost, round: Round, commit: str) -> None:
     said = {"passed": "Brabo ran the tests, and they pass.", "failed": "The tests fail, as they do on the base."}
     if round.test_result in said:
         host.set_status(
@@ -52,7 +52,7 @@ def set_statuses(host: Host, round: Round, commit: str) -> None:
         host.set_status(commit, verdict.gate, "success", f"Approved in round {round.number}.")
 
 
-def describe(host: Host, task: Task, round: Round, lease: Lease) -> None:
+def describe(host: GitHost, task: Task, round: Round, lease: Lease) -> None:
     """Each call is safe to repeat. A pull request that has been closed is not opened again."""
     assert task.change.number
     lease.check()
@@ -65,7 +65,7 @@ def describe(host: Host, task: Task, round: Round, lease: Lease) -> None:
         task.change.save(update_fields=["described"])
 
 
-def _reply(host: Host, change: Change, round: Round, lease: Lease) -> None:
+def _reply(host: GitHost, change: Change, round: Round, lease: Lease) -> None:
     assert change.number
     replies = {number: text for one in change.rounds.all() for number, text in one.replies.items()}
     since = change.rounds.filter(pk__gt=change.described or 0)

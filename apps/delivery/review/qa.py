@@ -11,7 +11,7 @@ from apps.agents.kinds import Question
 from apps.agents.models import Run
 from apps.agents.roles import Role
 from apps.agents.tools.checkout import COMMANDS, READING
-from apps.agents.tools.interface import Bench, Output, Tool, ToolError
+from apps.agents.tools.interface import Output, Tool, ToolContext, ToolError
 from apps.agents.tools.questions import AskPerson
 from apps.agents.tools.sentences import or_sentences
 from apps.core.leases import Lease
@@ -61,10 +61,10 @@ class EmitQaVerdict(Tool):
     coverage: list[Coverage] = []
     """One for each numbered acceptance criterion, if the task has any and you were asked to map them."""
 
-    def perform(self, bench: Bench) -> Output:
-        assert isinstance(bench.role, Qa)
-        if self.verdict == "approved" and not bench.role.focus:
-            self._check_coverage(bench.role)
+    def perform(self, context: ToolContext) -> Output:
+        assert isinstance(context.role, Qa)
+        if self.verdict == "approved" and not context.role.focus:
+            self._check_coverage(context.role)
         return Output("Recorded.", result=self.model_dump())
 
     def _check_coverage(self, role: "Qa") -> None:

@@ -3,7 +3,7 @@
 from django.db.models import F
 
 from apps.accounts import access
-from apps.accounts.models import Role, User
+from apps.accounts.models import MemberRole, User
 from apps.agents import control
 from apps.core import schedule
 from apps.core.locks import project_lock, session_lock
@@ -42,7 +42,7 @@ def note_passed(task: Task) -> None:
 
 
 def rearm(user: User, agent: Agent) -> None:
-    access.require(user, agent.project.workspace_id, Role.DEVELOPER)
+    access.require(user, agent.project.workspace_id, MemberRole.DEVELOPER)
     session = sessions.standing(agent.project)
     with project_lock(agent.project_id), session_lock(session.pk):
         paused = Developer.objects.filter(agent=agent, blocked_in_a_row__gte=Developer.PAUSE_AFTER)

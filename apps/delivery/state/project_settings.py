@@ -3,7 +3,7 @@
 from typing import Any
 
 from apps.accounts import access
-from apps.accounts.models import Role, User
+from apps.accounts.models import MemberRole, User
 from apps.actions import policies
 from apps.agents import control
 from apps.analysis.inspection import suite_detection
@@ -26,7 +26,7 @@ RANGES = {"max_parallel": (1, 200), "max_steps": (1, 10_000), "test_seconds": (1
 
 def configure(user: User, project: Project, **changes: Any) -> DeliverySettings:
     """Takes the fields of `DeliverySettings`, and the repository's `commit_email`."""
-    access.require(user, project.workspace_id, Role.MAINTAINER)
+    access.require(user, project.workspace_id, MemberRole.MAINTAINER)
     if changes.get("test_command") is not None:
         changes["test_command"] = typed(changes["test_command"], "test_command", limit=COMMAND_LIMIT)
     if "commit_template" in changes:

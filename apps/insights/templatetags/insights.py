@@ -6,7 +6,7 @@ from django import template
 from django.template.context import Context
 
 from apps.accounts import access
-from apps.accounts.models import Role, User
+from apps.accounts.models import MemberRole, User
 from apps.actions.models import Action
 from apps.insights import answers, material
 from apps.insights.models import Precedent
@@ -16,7 +16,7 @@ register = template.Library()
 
 
 def _is_developer(user: User, workspace_id: int) -> bool:
-    return (access.role_of(user, workspace_id) or 0) >= Role.DEVELOPER
+    return (access.role_of(user, workspace_id) or 0) >= MemberRole.DEVELOPER
 
 
 @register.inclusion_tag("insights/_keep.html", takes_context=True)

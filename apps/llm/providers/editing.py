@@ -7,7 +7,7 @@ from decimal import Decimal
 from django.db import transaction
 
 from apps.accounts import access
-from apps.accounts.models import Role, User, Workspace
+from apps.accounts.models import MemberRole, User, Workspace
 from apps.core.failures import Failure
 from apps.core.locks import release_connection
 from apps.core.refusals import Conflict, Refusal
@@ -57,7 +57,7 @@ def _store(workspace_id: int, connection: Connection, provider: Provider | None)
 
 
 def add(user: User, workspace: Workspace, *, kind: str, url: str = "", key: str = "") -> Provider:
-    access.require(user, workspace.pk, Role.OWNER)
+    access.require(user, workspace.pk, MemberRole.OWNER)
     connection = connections.read(kind, url, key)
     if same := workspace.providers.filter(kind=connection.kind, url=connection.url).first():
         raise Conflict(f"That provider is already here, as {same}. Open it to replace its key.", "kind")
@@ -66,7 +66,7 @@ def add(user: User, workspace: Workspace, *, kind: str, url: str = "", key: str 
 
 def change(user: User, provider: Provider, *, url: str = "", key: str = "") -> Provider:
     """What is blank stays. A stored key is never sent to another address."""
-    access.require(user, provider.workspace_id, Role.OWNER)
+    access.require(user, provider.workspace_id, MemberRole.OWNER)
     url, key = connections.read_url(provider.kind, url.strip() or provider.url), connections.read_key(key)
     if provider.credential and not key and url != provider.url:
         raise Refusal("The stored key goes only to the address that it was given for. Enter the key again.", "key")
@@ -75,7 +75,7 @@ def change(user: User, provider: Provider, *, url: str = "", key: str = "") -> P
 
 def remove(user: User, provider: Provider) -> None:
     """Whatever used its models goes back to the next model that applies, or waits for one."""
-    access.require(user, provider.workspace_id, Role.OWNER)
+    access.require(user, provider.workspace_id, MemberRole.OWNER)
     with connections.changing(provider.workspace_id):
         outages.lift(provider)
         provider.delete()
@@ -84,14 +84,14 @@ def remove(user: User, provider: Provider) -> None:
 
 
 def refresh(user: User, provider: Provider) -> int:
-    access.require(user, provider.workspace_id, Role.MAINTAINER)
+    access.require(user, provider.workspace_id, MemberRole.MAINTAINER)
     listed = _listing(provider, _key(provider))
     listings.keep(provider, listed)
     return len(listed)
 
 
 def add_model(user: User, provider: Provider, name: str) -> Model:
-    access.require(user, provider.workspace_id, Role.MAINTAINER)
+    access.require(user, provider.workspace_id, MemberRole.MAINTAINER)
     return provider.offered.get_or_create(name=connections.read_model_name(name, provider.name))[0]
 
 
@@ -108,7 +108,7 @@ def _tokens(text: str, field: str) -> int | None:
 
 def describe(user: User, model: Model, **figures: str) -> None:
     """Sets those of the model's figures that are given, as typed. Blank is unknown."""
-    access.require(user, model.provider.workspace_id, Role.MAINTAINER)
+    access.require(user, model.provider.workspace_id, MemberRole.MAINTAINER)
     for name, text in figures.items():
         before = getattr(model, name)
         if name.endswith("_price"):
@@ -126,7 +126,7 @@ def describe(user: User, model: Model, **figures: str) -> None:
 
 
 def test(user: User, model: Model) -> trial_call.Trial:
-    access.require(user, model.provider.workspace_id, Role.MAINTAINER)
+    access.require(user, model.provider.workspace_id, MemberRole.MAINTAINER)
     return _learn(model, trial_call.run(model, _key(model.provider)))
 
 
@@ -140,7 +140,7 @@ def _learn(model: Model, trial: trial_call.Trial) -> trial_call.Trial:
 
 def browse(user: User, workspace: Workspace, *, kind: str, url: str, key: str) -> list[Model]:
     """The models behind a connection that is not stored."""
-    access.require(user, workspace.pk, Role.OWNER)
+    access.require(user, workspace.pk, MemberRole.OWNER)
     connection = connections.read(kind, url, key)
     return _listing(_unsaved(workspace.pk, connection), connection.key)
 
@@ -149,7 +149,7 @@ def try_out(
     user: User, workspace: Workspace, *, kind: str, url: str, key: str, model: str, effort: str = ""
 ) -> trial_call.Trial:
     """Tests a connection that is not stored."""
-    access.require(user, workspace.pk, Role.OWNER)
+    access.require(user, workspace.pk, MemberRole.OWNER)
     connection = connections.read(kind, url, key)
     name, effort = connections.read_model_name(model, connection.kind), connections.read_effort(effort)
     tried, listed = Model(provider=_unsaved(workspace.pk, connection), name=name), []

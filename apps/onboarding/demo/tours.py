@@ -8,7 +8,7 @@ from django.conf import settings
 from django.db import transaction
 
 from apps.accounts import access
-from apps.accounts.models import Role, User
+from apps.accounts.models import MemberRole, User
 from apps.actions.proposals import Autonomy
 from apps.core import machines
 from apps.core.failures import InfraFailure
@@ -29,7 +29,7 @@ BRANCH = "main"
 def start(user: User, port: int, *, paced: bool = True) -> Project:
     """`port` is the web server's. The autonomous preset leaves the person only the decisions that always ask."""
     workspace = access.workspace_of(user)
-    access.require(user, workspace.pk, Role.MAINTAINER)
+    access.require(user, workspace.pk, MemberRole.MAINTAINER)
     if machines.others_at_work():
         raise InfraFailure("It needs everything on one machine. Run `brabo demo` on your own.")
     backends.require(workspace.pk)

@@ -8,7 +8,7 @@ from django.views.decorators.http import require_POST
 
 from apps.accounts import access
 from apps.accounts.authentication import person
-from apps.accounts.models import Role
+from apps.accounts.models import MemberRole
 from apps.onboarding import hosts
 from apps.repos.models import Connection
 
@@ -28,8 +28,8 @@ def settings(request: HttpRequest) -> HttpResponse:
     role = access.role_of(user, workspace.pk) or 0
     context = {
         "connections": workspace.connections.prefetch_related("repositories__project").order_by("pk"),
-        "is_owner": role >= Role.OWNER,
-        "is_maintainer": role >= Role.MAINTAINER,
+        "is_owner": role >= MemberRole.OWNER,
+        "is_maintainer": role >= MemberRole.MAINTAINER,
     }
     return render(request, "onboarding/hosts.html", context)
 

@@ -5,7 +5,7 @@ from django.shortcuts import redirect, render
 
 from apps.accounts import access
 from apps.accounts.authentication import person
-from apps.accounts.models import Role
+from apps.accounts.models import MemberRole
 from apps.actions.models import Action
 from apps.actions.policy_page import project_of
 from apps.core.failures import InfraFailure
@@ -39,7 +39,7 @@ def page(request: HttpRequest, pk: int) -> HttpResponse:
             )
             if not declared and any(sign in output for sign in signs)
         ],
-        "may_change": (access.role_of(user, project.workspace_id) or 0) >= Role.MAINTAINER,
+        "may_change": (access.role_of(user, project.workspace_id) or 0) >= MemberRole.MAINTAINER,
     }
     return render(request, "onboarding/trial.html", context)
 

@@ -11,7 +11,7 @@ from django.db.models.functions import Now
 from django.utils import timezone
 
 from apps.accounts import access
-from apps.accounts.models import Role, User
+from apps.accounts.models import MemberRole, User
 from apps.agents.templating import render
 from apps.core import schedule
 from apps.core.locks import project_lock, session_lock
@@ -31,7 +31,7 @@ from apps.timeline.record import record
 from apps.timeline.vocabulary import Actor, Payload
 
 JOB = "audit"
-ROLE_NEEDED = Role.MAINTAINER
+ROLE_NEEDED = MemberRole.MAINTAINER
 """To say what is in scope. A developer can scan, and make tasks."""
 STALE = timedelta(hours=1)
 TEXT_LIMIT = 10_000
@@ -66,7 +66,7 @@ def _tell(user: User, audit: Audit, deed: str, reason: str = "") -> None:
 
 
 @contextmanager
-def _changing(user: User, audit: Audit, role: Role = ROLE_NEEDED) -> Iterator[None]:
+def _changing(user: User, audit: Audit, role: MemberRole = ROLE_NEEDED) -> Iterator[None]:
     access.require(user, audit.project.workspace_id, role)
     with project_lock(audit.project_id):
         audit.refresh_from_db()
@@ -81,7 +81,7 @@ def _ask_for_scan(audit_id: int) -> None:
 
 
 def rescan(user: User, audit: Audit) -> None:
-    with _changing(user, audit, Role.DEVELOPER):
+    with _changing(user, audit, MemberRole.DEVELOPER):
         _ask_for_scan(audit.pk)
 
 
@@ -103,7 +103,7 @@ def being_scanned(audits: Sequence[Audit]) -> set[int]:
 
 def make_tasks(user: User, audit: Audit, group_size: int = GROUP) -> list[Task]:
     """Of the gaps that have none. They go by name, so that a group's files lie near each other."""
-    with _changing(user, audit, Role.DEVELOPER):
+    with _changing(user, audit, MemberRole.DEVELOPER):
         if not 1 <= group_size <= LARGEST_GROUP:
             raise Refusal(f"Give a whole number from 1 to {LARGEST_GROUP}.", "group_size")
         if not (gaps := list(audit.items.filter(UNATTENDED).order_by("name"))):

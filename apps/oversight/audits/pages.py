@@ -10,7 +10,7 @@ from django.views.decorators.http import require_GET, require_http_methods, requ
 
 from apps.accounts import access
 from apps.accounts.authentication import person
-from apps.accounts.models import Role
+from apps.accounts.models import MemberRole
 from apps.delivery.web.pages.viewer import numbers
 from apps.oversight.audits import control, tally
 from apps.oversight.models import STATES, Audit
@@ -27,7 +27,7 @@ def _audit(request: HttpRequest, pk: int) -> Audit:
 
 def _rights(request: HttpRequest, project: Project) -> dict[str, Any]:
     role = access.role_of(person(request), project.workspace_id) or 0
-    return {"project": project, "may_scope": role >= control.ROLE_NEEDED, "may_work": role >= Role.DEVELOPER}
+    return {"project": project, "may_scope": role >= control.ROLE_NEEDED, "may_work": role >= MemberRole.DEVELOPER}
 
 
 @require_http_methods(["GET", "POST"])

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from apps.accounts import access
-from apps.accounts.models import Role, User
+from apps.accounts.models import MemberRole, User
 from apps.core import schedule
 from apps.core.locks import project_lock, session_lock
 from apps.core.refusals import Conflict, Refusal
@@ -32,7 +32,7 @@ REASON_LIMIT = 10_000
 
 @contextmanager
 def _changing(user: User, project: Project) -> Iterator[None]:
-    access.require(user, project.workspace_id, Role.DEVELOPER)
+    access.require(user, project.workspace_id, MemberRole.DEVELOPER)
     with project_lock(project.pk):
         yield
         release.align(project.pk)

@@ -4,7 +4,7 @@ from pydantic import Field
 
 from apps.actions.models import Action
 from apps.actions.proposals import Proposal
-from apps.agents.tools.interface import Bench, ToolError
+from apps.agents.tools.interface import ToolContext, ToolError
 from apps.planning.backlog import groundwork, module_map
 from apps.planning.backlog.drafts import AdrDraft, Assignment, ModuleDraft, Outsider, Reference, Sentence
 from apps.planning.kinds import ConfirmArchitecture
@@ -93,10 +93,10 @@ class AskToConfirm(Recording):
     name = "confirm_architecture"
     after_denial = "Revise the stack or the map as their reason says, then ask again."
 
-    def proposal(self, bench: Bench) -> Proposal:
-        assert isinstance(bench.role, Planner)
-        proposal = ConfirmArchitecture.of(bench.role.project_id)
-        if not _needs_confirming(bench.role.idea):
+    def proposal(self, context: ToolContext) -> Proposal:
+        assert isinstance(context.role, Planner)
+        proposal = ConfirmArchitecture.of(context.role.project_id)
+        if not _needs_confirming(context.role.idea):
             raise ToolError("There is nothing to confirm. Reply to the person when every story has its modules.")
         if not proposal.stack or not proposal.modules:
             raise ToolError("Record the modules and the stack first.")

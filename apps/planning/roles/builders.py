@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from apps.actions.proposals import Proposal
-from apps.agents.tools.interface import Bench
+from apps.agents.tools.interface import ToolContext
 from apps.delivery.development.dev import Dev, ReportDone
 from apps.planning.backlog import module_map
 from apps.repos.mirror import Mirror
@@ -17,9 +17,9 @@ class ReportFoundation(ReportDone):
     test_command: str = Field(min_length=1, max_length=2000, pattern=r"^[^\x00]*\S[^\x00]*$")
     """Run by bash at the repository's root."""
 
-    def proposal(self, bench: Bench) -> Proposal | None:
+    def proposal(self, context: ToolContext) -> Proposal | None:
         """Brabo runs it before any person has approved it, which only a sandbox makes safe."""
-        if bench.contained:
+        if context.contained:
             return None
         return kinds.Terminal(command=self.test_command, timeout_seconds=MAX_SECONDS, contained=False)
 

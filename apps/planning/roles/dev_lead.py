@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import Field
 
 from apps.actions.proposals import Proposal
-from apps.agents.tools.interface import Bench, ToolError
+from apps.agents.tools.interface import ToolContext, ToolError
 from apps.delivery.models import DeliverySettings, Task
 from apps.delivery.state import developers, project_settings
 from apps.planning.backlog import groundwork, module_map, release
@@ -38,9 +38,9 @@ class ProposePlan(Recording):
     infra: Text = ""
     """What the Infra agent should build (Dockerfile, compose file, CI). Empty if the repository needs nothing."""
 
-    def proposal(self, bench: Bench) -> Proposal | None:
-        assert isinstance(bench.role, Planner)
-        brief, total = bench.role.idea, sum(one.agents for one in self.staffing)
+    def proposal(self, context: ToolContext) -> Proposal | None:
+        assert isinstance(context.role, Planner)
+        brief, total = context.role.idea, sum(one.agents for one in self.staffing)
         named = module_map.find(brief.project_id, [one.module for one in self.staffing])
         if len(set(named)) < len(named):
             raise ToolError("Name each module once.")

@@ -17,7 +17,7 @@ from apps.agents.events import RunFinished
 from apps.agents.models import Run
 from apps.agents.roles import Role
 from apps.agents.tools.checkout import READING, EndCommand, ReadCommand, Terminal
-from apps.agents.tools.interface import Bench, ToolError
+from apps.agents.tools.interface import ToolContext, ToolError
 from apps.core import schedule
 from apps.core.failures import Failure
 from apps.core.leases import Lease, Wait
@@ -49,9 +49,9 @@ class UnaskedTerminal(Terminal):
     """Runs a command with bash at the root of a copy of the repository, which has no network and is thrown away.
     Each call starts a new shell, with no stdin. Output over 16 KiB keeps its head and tail."""
 
-    def proposal(self, bench: Bench) -> Proposal:
-        proposal, agent = super().proposal(bench), bench.run.agent
-        if lifecycle.verdict_for(proposal, agent.project_id, agent).verdict == "ask":
+    def proposal(self, context: ToolContext) -> Proposal:
+        proposal, agent = super().proposal(context), context.run.agent
+        if lifecycle.ruling_for(proposal, agent.project_id, agent).verdict == "ask":
             raise ToolError(
                 "That command would need the person's approval. Use read_file, search_workspace and find_files."
             )
@@ -90,7 +90,7 @@ class Analyst(Role):
 
 
 def ask(user: User, project: Project, question: str, attachments: Ids = ()) -> Inquiry:
-    access.require(user, project.workspace_id, models.Role.DEVELOPER)
+    access.require(user, project.workspace_id, models.MemberRole.DEVELOPER)
     question = typed(question, "question", limit=tasks.DESCRIPTION_LIMIT, required=True)
     with transaction.atomic():
         session = sessions.create(Session.Kind.ASK, one_line(question), project.workspace_id, project)
@@ -131,7 +131,7 @@ def _conversation(inquiry: Inquiry) -> str:
 
 
 def make_task(user: User, inquiry: Inquiry, title: str) -> Task:
-    access.require(user, inquiry.project.workspace_id, models.Role.DEVELOPER)
+    access.require(user, inquiry.project.workspace_id, models.MemberRole.DEVELOPER)
     if not answer_of(inquiry):
         raise Conflict("There is no answer yet.")
     with transaction.atomic():

@@ -10,7 +10,7 @@ from apps.agents.roles import Role
 from apps.agents.templating import render
 from apps.agents.tools.checkout import READING
 from apps.agents.tools.database import Lookup
-from apps.agents.tools.interface import Bench, Output, Tool
+from apps.agents.tools.interface import Output, Tool, ToolContext
 from apps.agents.tools.questions import AskPerson
 from apps.core import schedule
 from apps.core.failures import InfraFailure
@@ -94,14 +94,14 @@ class Recording(Tool):
     """A call is stored whole, with its result, or not at all."""
 
     @contextmanager
-    def transaction(self, bench: Bench) -> Iterator[None]:
-        with project_lock(bench.run.agent.project_id), bench.lease.atomic():
+    def transaction(self, context: ToolContext) -> Iterator[None]:
+        with project_lock(context.run.agent.project_id), context.lease.atomic():
             yield
-            schedule.announce(topic(bench.run.agent.project_id))
+            schedule.announce(topic(context.run.agent.project_id))
 
-    def perform(self, bench: Bench) -> Output:
-        assert isinstance(bench.role, Planner)
-        return Output(self.write(bench.role))
+    def perform(self, context: ToolContext) -> Output:
+        assert isinstance(context.role, Planner)
+        return Output(self.write(context.role))
 
     def write(self, planner: "Planner") -> str:
         raise NotImplementedError

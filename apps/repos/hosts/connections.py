@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 from apps.accounts import access
-from apps.accounts.models import Credential, Role, User
+from apps.accounts.models import Credential, MemberRole, User
 from apps.core.locks import locked
 from apps.core.refusals import Refusal
 from apps.core.text import typed
@@ -13,7 +13,7 @@ from apps.repos.hosts.gitea import Gitea
 from apps.repos.hosts.github import GitHub
 from apps.repos.hosts.gitlab import GitLab
 from apps.repos.hosts.http import Rejected
-from apps.repos.hosts.interface import Host, HostBusy, HostFailure, RemoteRepository, Server
+from apps.repos.hosts.interface import GitHost, HostBusy, HostFailure, RemoteRepository, Server
 from apps.repos.hosts.links import base_url, issue_number
 from apps.repos.models import Connection, Repository
 
@@ -24,7 +24,7 @@ SERVERS: dict[str, Callable[[str, str], Server]] = {"github": GitHub, "gitlab": 
 
 def connect(user: User, workspace_id: int, kind: str, url: str, token: str) -> Connection:
     """Tests the token first. For a host and an account that are connected already, it replaces the earlier one."""
-    access.require(user, workspace_id, Role.OWNER)
+    access.require(user, workspace_id, MemberRole.OWNER)
     kind = _read_kind(kind)
     url, token = links.host_url(kind, url), _read_token(token)
     login, email = _test(kind, url, token)
@@ -42,7 +42,7 @@ def server(connection: Connection) -> Server:
     return SERVERS[connection.kind](connection.url, connection.token())
 
 
-def of(project_id: int) -> Host | None:
+def of(project_id: int) -> GitHost | None:
     """None for a local repository or a plain git URL."""
     repository = Repository.objects.select_related("connection").filter(project_id=project_id).first()
     return server(repository.connection).host(repository.path) if repository and repository.connection else None

@@ -124,10 +124,10 @@ class Server(Protocol):
     def create(self, owner: str, name: str, *, private: bool) -> RemoteRepository:
         """An empty repository."""
 
-    def host(self, path: str) -> "Host": ...
+    def host(self, path: str) -> "GitHost": ...
 
 
-class Host(Protocol):
+class GitHost(Protocol):
     """One repository on a host. Reads are conditional requests where the host has them."""
 
     def describe(self) -> RemoteRepository: ...

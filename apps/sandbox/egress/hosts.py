@@ -8,7 +8,7 @@ from django.db.models.signals import post_save
 from django.dispatch import receiver
 
 from apps.accounts import access
-from apps.accounts.models import Role, User
+from apps.accounts.models import MemberRole, User
 from apps.actions import decisions
 from apps.actions.models import Action, ActionQuerySet
 from apps.core.locks import project_lock, session_lock
@@ -26,10 +26,10 @@ from apps.timeline.record import record
 from apps.timeline.vocabulary import Actor
 
 Effect = Host.Effect
-ROLE_NEEDED: dict[str, Role] = {
-    Effect.ALLOWED: Role.MAINTAINER,
-    Effect.NEVER: Role.MAINTAINER,
-    Effect.PRIVATE: Role.OWNER,
+ROLE_NEEDED: dict[str, MemberRole] = {
+    Effect.ALLOWED: MemberRole.MAINTAINER,
+    Effect.NEVER: MemberRole.MAINTAINER,
+    Effect.PRIVATE: MemberRole.OWNER,
 }
 
 

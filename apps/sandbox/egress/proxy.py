@@ -12,8 +12,8 @@ import h11
 
 from apps.core.leases import LeaseLost
 from apps.sandbox.egress import upstream
+from apps.sandbox.egress.admission import Admission, Refused
 from apps.sandbox.egress.destinations import Destination
-from apps.sandbox.egress.gate import Gate, Refused
 from apps.sandbox.egress.upstream import Link, Unreachable
 
 log = logging.getLogger(__name__)
@@ -29,38 +29,38 @@ NOT_PASSED_ON = {
 CLOSE = (b"Connection", b"close")
 
 
-def serve(listener: socket.socket, gate: Gate, until_closed: socket.socket) -> None:
+def serve(listener: socket.socket, admission: Admission, until_closed: socket.socket) -> None:
     # Under the usual limit of 1,024, a few busy sandboxes would leave the worker unable to open a file.
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, DESCRIPTORS)), hard))
     listener.setblocking(False)
     listener.set_inheritable(False)
-    asyncio.run(_serve(listener, gate, until_closed))
+    asyncio.run(_serve(listener, admission, until_closed))
 
 
-async def _serve(listener: socket.socket, gate: Gate, until_closed: socket.socket) -> None:
+async def _serve(listener: socket.socket, admission: Admission, until_closed: socket.socket) -> None:
     loop, closed = asyncio.get_running_loop(), asyncio.Event()
     loop.add_reader(until_closed, closed.set)
-    accepting = asyncio.create_task(_accept(listener, gate))
+    accepting = asyncio.create_task(_accept(listener, admission))
     await closed.wait()
     loop.remove_reader(until_closed)
     accepting.cancel()
 
 
-async def _accept(listener: socket.socket, gate: Gate) -> None:
+async def _accept(listener: socket.socket, admission: Admission) -> None:
     free = asyncio.Semaphore(CONNECTIONS)
     async with asyncio.TaskGroup() as connections:
         while await free.acquire():
             accepted, _ = await asyncio.get_running_loop().sock_accept(listener)
-            connections.create_task(_handle(accepted, gate)).add_done_callback(lambda task: free.release())
+            connections.create_task(_handle(accepted, admission)).add_done_callback(lambda task: free.release())
 
 
-async def _handle(accepted: socket.socket, gate: Gate) -> None:
+async def _handle(accepted: socket.socket, admission: Admission) -> None:
     with ExitStack() as opened:
         try:
             client = Link(*await asyncio.open_connection(sock=opened.enter_context(accepted)))
             opened.callback(client.writer.transport.abort)
-            await _answer(client, gate, opened)
+            await _answer(client, admission, opened)
             client.writer.close()
             await client.writer.wait_closed()
         except* (OSError, h11.ProtocolError, LeaseLost):
@@ -69,7 +69,7 @@ async def _handle(accepted: socket.socket, gate: Gate) -> None:
             log.exception("The egress proxy dropped a connection.")
 
 
-async def _answer(client: Link, gate: Gate, opened: ExitStack) -> None:
+async def _answer(client: Link, admission: Admission, opened: ExitStack) -> None:
     incoming = h11.Connection(h11.SERVER)
     try:
         async with asyncio.timeout(HEAD_SECONDS):
@@ -80,11 +80,11 @@ async def _answer(client: Link, gate: Gate, opened: ExitStack) -> None:
     except (ValueError, h11.RemoteProtocolError):
         return _say(client, HTTPStatus.BAD_REQUEST, "Brabo's proxy takes CONNECT HOST:PORT, or a whole http:// URL.")
     try:
-        server = await upstream.connect(destination, await gate.admit(destination), opened, tunnel=tunnel)
+        server = await upstream.connect(destination, await admission.admit(destination), opened, tunnel=tunnel)
     except Refused as refused:
         return _say(client, HTTPStatus.FORBIDDEN, str(refused))
     except Unreachable as error:
-        return _say(client, HTTPStatus.BAD_GATEWAY, gate.remark(f"Brabo could not reach {destination}: {error}."))
+        return _say(client, HTTPStatus.BAD_GATEWAY, admission.remark(f"Brabo could not reach {destination}: {error}."))
     if tunnel:
         return await _splice(client, server, incoming.trailing_data[0])
     return await _forward(request, destination, incoming, client, server)

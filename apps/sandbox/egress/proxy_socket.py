@@ -10,7 +10,7 @@ import threading
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from apps.sandbox.egress.gate import Gate
+from apps.sandbox.egress.admission import Admission
 from apps.sandbox.runner import DOOR, PROXY_PORT
 
 PROXY = f"http://127.0.0.1:{PROXY_PORT}"
@@ -33,36 +33,36 @@ JAVA = (
 
 
 class Door:
-    """`variables`, `options` and `descriptors` are for bubblewrap. With no gate, the sandbox gets no way out."""
+    """`variables`, `options` and `descriptors` are for bubblewrap. With no admission, the sandbox gets no way out."""
 
-    def __init__(self, gate: Gate | None) -> None:
+    def __init__(self, admission: Admission | None) -> None:
         self.variables: dict[str, str] = {}
         self.options: list[str] = []
         self.descriptors: list[int] = []
-        self.gate = gate
+        self.admission = admission
         self._shown: dict[str, str] = {}
         self._files = ExitStack()
-        if self.gate:
+        if self.admission:
             self._ours, self._theirs = socket.socketpair()
             self.descriptors.append(self._theirs.fileno())
             self._describe()
-            self._thread = threading.Thread(target=self._watch, args=[self.gate], name="egress", daemon=True)
+            self._thread = threading.Thread(target=self._watch, args=[self.admission], name="egress", daemon=True)
             self._thread.start()
 
     def close(self) -> None:
         """Every connection has ended when this returns."""
-        if self.gate:
+        if self.admission:
             with self._ours, self._theirs, self._files:
                 self._ours.shutdown(socket.SHUT_RDWR)
                 self._thread.join()
 
-    def _watch(self, gate: Gate) -> None:
+    def _watch(self, admission: Admission) -> None:
         with suppress(OSError):
             for descriptor in socket.recv_fds(self._ours, 1, 1)[1]:
                 from apps.sandbox.egress import proxy
 
                 with socket.socket(fileno=descriptor) as listener:
-                    proxy.serve(listener, gate, until_closed=self._ours)
+                    proxy.serve(listener, admission, until_closed=self._ours)
 
     def _describe(self) -> None:
         bundle = _first_file(*map(os.getenv, BUNDLE_VARIABLES[:3]), *SYSTEM_BUNDLES)

@@ -11,7 +11,7 @@ from django_htmx.http import HttpResponseClientRefresh
 
 from apps.accounts import access
 from apps.accounts.authentication import person
-from apps.accounts.models import Role
+from apps.accounts.models import MemberRole
 from apps.core.failures import Failure
 from apps.core.refusals import Conflict, Refusal
 from apps.delivery.state.project_settings import target_of
@@ -87,7 +87,7 @@ branches = _screen(lambda request, revision: ("branches", {"branches": browsing.
 @require_POST
 def fetch(request: HttpRequest, pk: int) -> HttpResponse:
     project = project_of(request, pk)
-    access.require(person(request), project.workspace_id, Role.DEVELOPER)
+    access.require(person(request), project.workspace_id, MemberRole.DEVELOPER)
     try:
         Mirror.of(project.pk).fetch()
     except Failure as failure:

@@ -7,7 +7,7 @@ from django.shortcuts import redirect, render
 from apps.accounts import access
 from apps.accounts.authentication import person
 from apps.accounts.forms import cleaned
-from apps.accounts.models import Role
+from apps.accounts.models import MemberRole
 from apps.core import edits
 from apps.core.failures import InfraFailure
 from apps.delivery.state import project_settings
@@ -25,7 +25,7 @@ def general(request: HttpRequest, pk: int) -> HttpResponse:
         adoption.configure(user, project, **cleaned(form))
         messages.success(request, "The settings are saved.")
         return redirect("project-settings", pk)
-    may_change = (access.role_of(user, project.workspace_id) or 0) >= Role.MAINTAINER
+    may_change = (access.role_of(user, project.workspace_id) or 0) >= MemberRole.MAINTAINER
     context = {"project": project, "form": form, "stored": edits.initial(form), "may_change": may_change}
     return render(request, "web/project_settings.html", context)
 

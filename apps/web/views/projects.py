@@ -8,7 +8,7 @@ from django.views.decorators.http import require_POST
 from apps.accounts import access
 from apps.accounts.authentication import person
 from apps.accounts.forms import cleaned
-from apps.accounts.models import Role
+from apps.accounts.models import MemberRole
 from apps.delivery.commands import tasks
 from apps.delivery.models import Task
 from apps.llm.providers import choice
@@ -32,7 +32,7 @@ def page(request: HttpRequest, pk: int) -> HttpResponse:
     context = {
         "project": project,
         "has_model": choice.has_model(project.workspace_id),
-        "may_create": (access.role_of(user, project.workspace_id) or 0) >= Role.DEVELOPER,
+        "may_create": (access.role_of(user, project.workspace_id) or 0) >= MemberRole.DEVELOPER,
         "decisions": overview.decisions(user).filter(project=project).count(),
         "blocked": overview.blocked(user).filter(project=project).count(),
         "unfinished": project.tasks.unfinished().order_by("-pk").values_list("pk", "title"),

@@ -8,7 +8,7 @@ from django.views.decorators.http import require_POST
 
 from apps.accounts import access
 from apps.accounts.authentication import person
-from apps.accounts.models import Role, User
+from apps.accounts.models import MemberRole, User
 from apps.agents import control
 from apps.agents.models import Run
 from apps.delivery.models import Task
@@ -32,7 +32,7 @@ def composer_context(user: User, session: Session) -> dict[str, Any]:
         "is_reviewed": hasattr(session, "task")
         and session.task.run_id
         and session.task.status == Task.Status.IN_REVIEW,
-        "may_steer": (access.role_of(user, session.workspace_id) or 0) >= Role.DEVELOPER,
+        "may_steer": (access.role_of(user, session.workspace_id) or 0) >= MemberRole.DEVELOPER,
     }
 
 

@@ -7,7 +7,7 @@ from django.urls import reverse
 
 from apps.accounts import access
 from apps.accounts.authentication import person
-from apps.accounts.models import Role
+from apps.accounts.models import MemberRole
 from apps.core import machines
 from apps.core.locks import release_connection
 from apps.llm.providers import choice
@@ -39,6 +39,6 @@ def sandbox(request: HttpRequest) -> HttpResponse:
     context = {
         "found": None if machines.only_others_at_work() else availability.probe(),
         "contained": backends.is_contained(workspace.pk),
-        "is_owner": access.role_of(user, workspace.pk) == Role.OWNER,
+        "is_owner": access.role_of(user, workspace.pk) == MemberRole.OWNER,
     }
     return render(request, "web/sandbox.html", context)

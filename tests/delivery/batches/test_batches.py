@@ -1,6 +1,6 @@
 import pytest
 
-from apps.accounts.models import Role
+from apps.accounts.models import MemberRole
 from apps.actions.models import Action
 from apps.agents.unattended import shifts
 from apps.core.refusals import Conflict, Forbidden, Refusal
@@ -169,7 +169,7 @@ def test_a_conflict_with_the_real_target_goes_to_an_agent(part, run, owner, stor
 def test_who_may_start_one_and_with_what(part, owner, adopted, member, api):
     a = part("A")
     with pytest.raises(Forbidden):
-        control.create(member(Role.DEVELOPER), adopted, [a.pk])
+        control.create(member(MemberRole.DEVELOPER), adopted, [a.pk])
     for chosen, cause in (([], "at least one"), ([a.pk + 1], "not in this project")):
         with pytest.raises(Refusal, match=cause):
             control.create(owner, adopted, chosen)

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 from django.test import Client
 
-from apps.accounts.models import Role, User
+from apps.accounts.models import MemberRole, User
 from apps.actions import decisions
 from apps.actions.models import Action
 from apps.core.leases import Wait
@@ -38,7 +38,7 @@ def test_a_change_that_passes_the_tests_and_blanks_a_page_is_caught(owner, adopt
     assert reviewer.messages[-1]["content"][1]["image_url"]["url"].startswith("data:image/png;base64,")
 
     viewer, stranger = Client(), Client()
-    viewer.force_login(member(Role.VIEWER))
+    viewer.force_login(member(MemberRole.VIEWER))
     stranger.force_login(User.objects.create_user("stranger"))
     before, after = (look.shots.get().get_absolute_url() for look in (second.base_look, second.look))
     page = viewer.get(work.task.get_absolute_url()).text

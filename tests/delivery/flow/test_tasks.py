@@ -4,7 +4,7 @@ from unittest.mock import Mock
 import pytest
 from django.db import IntegrityError
 
-from apps.accounts.models import Role
+from apps.accounts.models import MemberRole
 from apps.actions.models import Action
 from apps.agents.models import Run
 from apps.core.leases import Wait
@@ -46,7 +46,7 @@ def test_any_title_gives_a_valid_branch(api, adopted, store, title, ending):
 
 
 def test_a_viewer_cannot_start_or_cancel_work(start, adopted, member):
-    viewer = member(Role.VIEWER)
+    viewer = member(MemberRole.VIEWER)
     with pytest.raises(Forbidden):
         tasks.create(viewer, adopted, "x")
     with pytest.raises(Forbidden):

@@ -4,7 +4,7 @@ from zoneinfo import ZoneInfo
 import pytest
 from django.utils import timezone
 
-from apps.accounts.models import Role
+from apps.accounts.models import MemberRole
 from apps.actions import decisions
 from apps.agents.engine import progress
 from apps.agents.models import Assumption
@@ -98,7 +98,7 @@ def test_one_decision_through_the_api(api, project, workspace, member, monkeypat
     workspace.save()
     day = (timezone.now() + timedelta(days=2)).date()
     with pytest.raises(Forbidden):
-        shifts.start(member(Role.DEVELOPER), project, "07:30", "5")
+        shifts.start(member(MemberRole.DEVELOPER), project, "07:30", "5")
     for field, typed in (("until", "soon"), ("until", "2020-01-01 07:00"), ("until", "2999-01-01"), ("budget", "0")):
         assert list(api.post(url, {"until": "07:30", "budget": 5, field: typed}).json()) == [field]
     assert api.get(url).json()["until"] is None

@@ -4,7 +4,7 @@ import socket
 
 import pytest
 
-from apps.accounts.models import Role
+from apps.accounts.models import MemberRole
 from apps.actions import decisions
 from apps.actions.models import Action
 from apps.analysis.migration_numbers import duplicates
@@ -231,7 +231,7 @@ class TestInBulk:
     def test_the_api_approves_all_that_still_wait(self, made, api, owner, member):
         first, *others = chosen = cards()
         with pytest.raises(Forbidden):
-            merge_approvals.approve(member(Role.DEVELOPER), chosen)
+            merge_approvals.approve(member(MemberRole.DEVELOPER), chosen)
         unknown = api.post("/api/v1/merges/approve/", {"actions": [*chosen, 10**9]})
         assert (
             unknown.status_code == 400 and "Nothing was approved" in unknown.json()["actions"][0] and cards() == chosen

@@ -8,7 +8,7 @@ from click.testing import CliRunner
 from django.db.models import F
 from django.urls import reverse
 
-from apps.accounts.models import Role
+from apps.accounts.models import MemberRole
 from apps.actions import decisions, policies
 from apps.actions.models import Action
 from apps.core.refusals import Forbidden, Refusal
@@ -73,7 +73,7 @@ def test_one_decision_pushes_and_merges_once_every_check_has_passed(revised, git
     card, head = work.card("git_push"), work.round.commit
     assert ".circleci/config.yml" in card.policy_reason and github.pulls(path)[0]["head"] != head
     with pytest.raises(Forbidden):
-        decisions.decide(member(Role.DEVELOPER), card, approve=True, answer=["merge"])
+        decisions.decide(member(MemberRole.DEVELOPER), card, approve=True, answer=["merge"])
     with pytest.raises(Refusal, match="Answer “merge”"):
         decisions.decide(owner, card, approve=True, answer=["yes"])
     client.force_login(owner)

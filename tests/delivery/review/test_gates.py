@@ -3,7 +3,7 @@ import secrets
 
 import pytest
 
-from apps.accounts.models import Role
+from apps.accounts.models import MemberRole
 from apps.core.refusals import Forbidden
 from apps.delivery.commands import reviews, tasks
 from apps.delivery.models import Finding
@@ -104,7 +104,7 @@ def test_a_maintainer_can_waive_a_finding(start, member, api):
     assert "secops asked for changes" in work.failure[1]
     finding = Finding.objects.filter(blocks=True).last()
     with pytest.raises(Forbidden):
-        reviews.waive(member(Role.DEVELOPER), finding, "Mine.")
+        reviews.waive(member(MemberRole.DEVELOPER), finding, "Mine.")
     work.do(reviews.waive, finding, "It is a revoked token for the tests.")
     assert work.card("pr_open")
     rounds = api.get(f"/api/v1/tasks/{work.pk}/rounds/").json()["results"]

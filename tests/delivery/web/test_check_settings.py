@@ -1,6 +1,6 @@
 import pytest
 
-from apps.accounts.models import Role
+from apps.accounts.models import MemberRole
 from apps.delivery.models.checks import CheckSettings
 from tests.support import repos
 
@@ -55,7 +55,7 @@ def test_bad_settings_are_refused_by_name_and_change_nothing(api, project):
     assert api.patch(url, {"start_command": "x", "linters": None}).json()["pages"] == ["/"]
 
 
-@pytest.mark.parametrize(("role", "status"), [(Role.DEVELOPER, 403), (Role.MAINTAINER, 302)])
+@pytest.mark.parametrize(("role", "status"), [(MemberRole.DEVELOPER, 403), (MemberRole.MAINTAINER, 302)])
 def test_changing_the_checks_needs_a_maintainer(client, member, project, role, status):
     client.force_login(member(role))
     assert client.post(f"/projects/{project.pk}/settings/checks/", {"protected": "ci/**"}).status_code == status

@@ -5,7 +5,7 @@ import shutil
 import pytest
 from django.test import Client
 
-from apps.accounts.models import Role, User
+from apps.accounts.models import MemberRole, User
 from apps.actions.templatetags.cards import render_card
 from apps.delivery.models import Comment, Round, Suite, Task
 from apps.delivery.web.pages import checks, diff_layout, highlighting
@@ -44,7 +44,9 @@ def handed_in(start, store):
 def test_each_role_gets_only_its_buttons_and_drafts_are_private(start, owner, member):
     work = start(description="Three parcels cost <b>three</b> times as much.")
     url, line = f"/tasks/{work.pk}/", {"path": "store/shipping.py", "text": "Why not a table?"}
-    mine, developer, viewer = (client_of(user) for user in (owner, member(Role.DEVELOPER), member(Role.VIEWER)))
+    mine, developer, viewer = (
+        client_of(user) for user in (owner, member(MemberRole.DEVELOPER), member(MemberRole.VIEWER))
+    )
     page = mine.get(url)
     assert "<b>three</b>" in words(page) and "New tests without the change Fail, as they should" in words(page)
     ids = re.findall(r' id="([^"]+)"', page.text)

@@ -5,7 +5,7 @@ from decimal import Decimal
 import pytest
 from django.template.loader import render_to_string
 
-from apps.accounts.models import Credential, Membership, Role, Workspace
+from apps.accounts.models import Credential, MemberRole, Membership, Workspace
 from apps.actions.models import Action
 from apps.core.leases import Wait
 from apps.core.refusals import Forbidden, Refusal
@@ -159,7 +159,7 @@ def test_budgets_are_read_and_set_by_api(api, project):
 
 
 def test_each_setting_needs_its_role(model, member, workspace, session):
-    viewer, developer, maintainer = map(member, (Role.VIEWER, Role.DEVELOPER, Role.MAINTAINER))
+    viewer, developer, maintainer = map(member, (MemberRole.VIEWER, MemberRole.DEVELOPER, MemberRole.MAINTAINER))
     slots, provider = preferences.workspace_slots(workspace), Provider.objects.get()
     for refused, allowed, change in [
         (viewer, developer, lambda user: preferences.choose_for_session(user, session, "openai:scripted")),

@@ -1,5 +1,5 @@
 from apps.accounts import tokens
-from apps.accounts.models import Membership, Role, Token, User, Workspace
+from apps.accounts.models import MemberRole, Membership, Token, User, Workspace
 from apps.actions.models import Action
 from apps.llm import preferences
 from apps.planning import briefs
@@ -55,7 +55,7 @@ def test_an_edit_changes_only_what_it_gives_and_strangers_reach_nothing(api, sub
     assert api.delete(f"/api/v1/rules/{rule['id']}/").status_code == 204
     assert api.post(f"{story}return/", {"reason": "Too big."}).json()["status"] == "returned"
     stranger = User.objects.create_user("stranger")
-    Membership.objects.create(user=stranger, workspace=Workspace.objects.create(name="Other"), role=Role.OWNER)
+    Membership.objects.create(user=stranger, workspace=Workspace.objects.create(name="Other"), role=MemberRole.OWNER)
     api.credentials(HTTP_AUTHORIZATION=f"Bearer {tokens.issue(stranger, Token.Purpose.API)}")
     urls = [story, task, f"/api/v1/briefs/{idea.brief.pk}/", *(f"{project}{name}/" for name in LISTS)]
     assert {api.get(url).status_code for url in urls} == {404}

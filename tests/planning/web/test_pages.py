@@ -5,7 +5,7 @@ import re
 import pytest
 from django.test import Client
 
-from apps.accounts.models import Membership, Role, User, Workspace
+from apps.accounts.models import MemberRole, Membership, User, Workspace
 from apps.delivery.models import Developer, Task
 from apps.planning import briefs, stages
 from apps.planning.backlog import curation
@@ -143,8 +143,8 @@ def test_an_answer_links_only_to_files_that_exist_at_its_commit(client, adopted,
 
 def test_another_workspace_sees_nothing_and_a_viewer_changes_nothing(owner, drafted, adopted, member):
     stranger = User.objects.create_user("stranger")
-    Membership.objects.create(user=stranger, workspace=Workspace.objects.create(name="Other"), role=Role.OWNER)
-    outside, viewer = signed_in(stranger), signed_in(member(Role.VIEWER))
+    Membership.objects.create(user=stranger, workspace=Workspace.objects.create(name="Other"), role=MemberRole.OWNER)
+    outside, viewer = signed_in(stranger), signed_in(member(MemberRole.VIEWER))
     story, rule, task = (model.objects.first().pk for model in (Story, Rule, PlannedTask))
     project, brief = f"/projects/{adopted.pk}/", f"/briefs/{drafted.brief.pk}/"
     editors = [f"/stories/{story}/", f"/rules/{rule}/", f"/planned-tasks/{task}/", f"{project}rules/new/"]

@@ -6,7 +6,7 @@ import socket
 
 import pytest
 
-from apps.accounts.models import Credential, Role
+from apps.accounts.models import Credential, MemberRole
 from apps.core.refusals import Forbidden, Refusal
 from apps.repos import publishing
 from apps.repos.hosts import connections
@@ -69,7 +69,7 @@ def test_bad_input_names_its_field(connect, given, field, cause):
 
 def test_only_an_owner_connects(member, workspace, gitea):
     with pytest.raises(Forbidden):
-        connections.connect(member(Role.MAINTAINER), workspace.pk, "gitea", gitea.url, gitea.token)
+        connections.connect(member(MemberRole.MAINTAINER), workspace.pk, "gitea", gitea.url, gitea.token)
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from apps.accounts import access
-from apps.accounts.models import Role
+from apps.accounts.models import MemberRole
 from apps.core.failures import ORIGINS
 from apps.delivery.checks import evidence
 from apps.delivery.commands import takeover
@@ -125,7 +125,8 @@ class TaskSerializer(serializers.ModelSerializer[Task]):
     def get_fetch_command(self, task: Task) -> str | None:
         request = self.context["request"]
         may_fetch = (
-            task.handed_commit and (access.role_of(request.user, task.project.workspace_id) or 0) >= Role.DEVELOPER
+            task.handed_commit
+            and (access.role_of(request.user, task.project.workspace_id) or 0) >= MemberRole.DEVELOPER
         )
         return takeover.fetch_command(task, request) if may_fetch else None
 

@@ -16,7 +16,7 @@ from apps.core import edits
 from apps.core.failures import Failure
 from apps.core.locks import project_lock
 from apps.delivery.checks import linting
-from apps.delivery.checks import tests_by_path as selection
+from apps.delivery.checks.tests_by_path import detected_at as detected_routes
 from apps.delivery.commands import check_settings
 from apps.delivery.models.checks import CheckSettings
 from apps.delivery.state import project_settings
@@ -113,7 +113,7 @@ def detected(request: HttpRequest, pk: int) -> HttpResponse:
         mirror = Mirror.of(pk)
         if tip := mirror.tip(branch):
             shown["linters"] = linting.detected_at(mirror, tip)
-            shown["routes"] = selection.detected_at(mirror, tip, project_settings.test_command_for(project, tip))
+            shown["routes"] = detected_routes(mirror, tip, project_settings.test_command_for(project, tip))
     except Failure as failure:
         shown["failure"] = str(failure)
     return render(request, "delivery/checks/detected.html", shown)

@@ -7,7 +7,7 @@ from django.views.decorators.http import require_GET, require_POST
 
 from apps.accounts import access
 from apps.accounts.authentication import person
-from apps.accounts.models import Role
+from apps.accounts.models import MemberRole
 from apps.delivery.commands import submitted_branches
 from apps.delivery.state import waiting
 from apps.projects.models import Project
@@ -26,8 +26,8 @@ def listing(request: HttpRequest, pk: int) -> HttpResponse:
     context = {
         "project": project,
         "rows": [{"task": task, "waiting_for": reasons.get(task.pk)} for task in tasks],
-        "may_submit": role >= Role.DEVELOPER,
-        "promotions": submitted_branches.promotions(project) if role >= Role.MAINTAINER else [],
+        "may_submit": role >= MemberRole.DEVELOPER,
+        "promotions": submitted_branches.promotions(project) if role >= MemberRole.MAINTAINER else [],
     }
     return render(request, "delivery/pull_requests.html", context)
 

@@ -7,7 +7,7 @@ from django.shortcuts import get_object_or_404
 
 from apps.accounts import access
 from apps.accounts.authentication import person
-from apps.accounts.models import Role, User
+from apps.accounts.models import MemberRole, User
 from apps.core.refusals import Refusal
 from apps.delivery.commands import reviews
 from apps.delivery.models import Round, Task
@@ -29,7 +29,9 @@ class Visit:
 
     @property
     def may_act(self) -> bool:
-        return self.role >= Role.DEVELOPER and not self.task.is_finished and self.task.status != Task.Status.IN_BATCH
+        return (
+            self.role >= MemberRole.DEVELOPER and not self.task.is_finished and self.task.status != Task.Status.IN_BATCH
+        )
 
     @property
     def may_request_changes(self) -> bool:
@@ -41,7 +43,7 @@ class Visit:
 
     @property
     def may_waive(self) -> bool:
-        return self.may_act and self.role >= Role.MAINTAINER
+        return self.may_act and self.role >= MemberRole.MAINTAINER
 
     def round(self, commit: str) -> Round:
         """The last that handed in this commit, or with none given, the last of all."""

@@ -8,7 +8,7 @@ from django.shortcuts import redirect, render
 
 from apps.accounts import access
 from apps.accounts.authentication import person
-from apps.accounts.models import Role, Workspace
+from apps.accounts.models import MemberRole, Workspace
 from apps.llm.vendors import VENDORS
 
 
@@ -18,7 +18,7 @@ def workspace_of(request: HttpRequest) -> Workspace:
 
 def page(request: HttpRequest, name: str, workspace_id: int, **context: Any) -> HttpResponse:
     role = access.role_of(person(request), workspace_id) or 0
-    rights = {"is_owner": role >= Role.OWNER, "is_maintainer": role >= Role.MAINTAINER}
+    rights = {"is_owner": role >= MemberRole.OWNER, "is_maintainer": role >= MemberRole.MAINTAINER}
     return render(request, f"llm/{name}.html", {**context, **rights, "vendors": VENDORS})
 
 

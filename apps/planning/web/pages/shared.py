@@ -7,7 +7,7 @@ from django.shortcuts import get_object_or_404, render
 
 from apps.accounts import access
 from apps.accounts.authentication import person
-from apps.accounts.models import Role
+from apps.accounts.models import MemberRole
 from apps.planning.web import lookups
 from apps.planning.web.lookups import M
 from apps.projects.models import Project
@@ -23,7 +23,7 @@ def row_of(request: HttpRequest, model: type[M], pk: int) -> M:
 
 def show(request: HttpRequest, template: str, project: Project, **context: Any) -> HttpResponse:
     """`may_act` only chooses what to show. The functions that the buttons call check for themselves."""
-    may_act = (access.role_of(person(request), project.workspace_id) or 0) >= Role.DEVELOPER
+    may_act = (access.role_of(person(request), project.workspace_id) or 0) >= MemberRole.DEVELOPER
     return render(request, template, {"project": project, "may_act": may_act, **context})
 
 

@@ -37,7 +37,7 @@ class Report:
     unanswered: tuple[str, ...] = ()
 
 
-class Gate:
+class Admission:
     """`admit` runs on the proxy's loop, and `report` on the thread that runs commands."""
 
     def __init__(self, project_id: int, lease: Lease, command: Callable[[], str]) -> None:
