@@ -10,7 +10,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from apps.accounts.authentication import person
-from apps.autofix import reports, starting
+from apps.autofix import reports, triggers
 from apps.autofix.models import AutofixRun, Schedule
 from apps.core.rest import Pages, valid
 from apps.projects.models import Project
@@ -56,7 +56,7 @@ class ProjectSchedule(APIView):
     def patch(self, request: Request, pk: int) -> Response:
         """Changes the fields that are given."""
         project, body = _project(request, pk), valid(AutofixScheduleSerializer, request)
-        saved = starting.configure(person(request), project, check=body.pop("command", None), **body)
+        saved = triggers.configure(person(request), project, check=body.pop("command", None), **body)
         return Response(AutofixScheduleSerializer(saved).data)
 
 
@@ -72,7 +72,7 @@ class ProjectRuns(APIView):
     def post(self, request: Request, pk: int) -> Response:
         """Starts a run. Its `outcome` is null until it has ended."""
         project, body = _project(request, pk), valid(NewAutofixRunSerializer, request)
-        run = starting.start(person(request), project, SOURCES[body.pop("invoked_from")], **body)
+        run = triggers.start(person(request), project, SOURCES[body.pop("invoked_from")], **body)
         return Response(_shown(run), status.HTTP_201_CREATED)
 
 

@@ -12,7 +12,7 @@ from apps.agents.events import RunStarted
 from apps.autofix.events import AutofixEnded
 from apps.autofix.models import AutofixRun
 from apps.autofix.role import Autofix
-from apps.autofix.starting import JOB
+from apps.autofix.triggers import JOB
 from apps.core.failures import Failure
 from apps.core.models import Job
 from apps.core.text import head_and_tail, storable, storable_json

@@ -9,7 +9,7 @@ from django.views.decorators.http import require_POST
 from apps.accounts import access
 from apps.accounts.authentication import person
 from apps.actions.models import Action
-from apps.autofix import cron, reports, starting
+from apps.autofix import cron, reports, triggers
 from apps.autofix.kinds import AcceptHistory, Problem
 from apps.autofix.models import AutofixRun, Schedule
 from apps.core import edits
@@ -41,7 +41,7 @@ def overview(request: HttpRequest, pk: int) -> HttpResponse:
         "page": Paginator(runs, RUNS_A_PAGE).get_page(request.GET.get("page")),
         "busy": runs.unfinished().exists(),
         "decisions": Action.objects.pending().filter(project=project, kind__in=[AcceptHistory.kind, Problem.kind]),
-        "may_change": (access.role_of(person(request), project.workspace_id) or 0) >= starting.ROLE_NEEDED,
+        "may_change": (access.role_of(person(request), project.workspace_id) or 0) >= triggers.ROLE_NEEDED,
     }
     return render(request, "autofix/overview.html", context)
 
@@ -52,14 +52,14 @@ def save(request: HttpRequest, pk: int) -> HttpResponse:
     project = _project(request, pk)
     with project_lock(pk):
         edits.check(request.POST, _stored(Schedule.of(pk)))
-        starting.configure(person(request), project, protect=request.POST.getlist("protect"), **given)
+        triggers.configure(person(request), project, protect=request.POST.getlist("protect"), **given)
     messages.success(request, "The check and its schedule are saved.")
     return redirect("autofix", pk)
 
 
 @require_POST
 def run_now(request: HttpRequest, pk: int) -> HttpResponse:
-    return redirect(starting.start(person(request), _project(request, pk), "Run now"))
+    return redirect(triggers.start(person(request), _project(request, pk), "Run now"))
 
 
 def report(request: HttpRequest, pk: int) -> HttpResponse:

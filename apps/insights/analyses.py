@@ -12,7 +12,7 @@ from apps.core.leases import Lease
 from apps.core.locks import session_lock
 from apps.core.refusals import Conflict, Refusal
 from apps.core.text import one_line
-from apps.insights import anamnesis, budgets, journal, material, psychologist
+from apps.insights import anamnesis, budgets, psychologist, session_events, write_lock
 from apps.insights.events import AnalysisEnded, AnalysisSkipped, AnalystSwitched
 from apps.insights.models import Analysis, Analyst, Privacy, Switch
 from apps.llm import money
@@ -33,8 +33,8 @@ def analyse(user: User, session: Session) -> Analysis:
     """The Analyse button, which works whatever the switch says."""
     if not session.project:
         raise Conflict("This session belongs to no project, so no agent has worked in it.")
-    with journal.held_by(user, session.project, MemberRole.DEVELOPER):
-        if not (fresh := material.finished(Session.objects.filter(pk=session.pk)).first()):
+    with write_lock.held_by(user, session.project, MemberRole.DEVELOPER):
+        if not (fresh := session_events.finished(Session.objects.filter(pk=session.pk)).first()):
             raise Conflict("This session is still under way. Analyse it once it has closed, or its task is blocked.")
         if session.analyses.filter(status=Status.RUNNING).exists():
             raise Conflict("The Psychologist is reading this session already.")
@@ -43,7 +43,7 @@ def analyse(user: User, session: Session) -> Analysis:
 
 def update_profile(user: User, project: Project) -> Analysis:
     """A person can ask only for their own."""
-    with journal.held_by(user, project, MemberRole.DEVELOPER):
+    with write_lock.held_by(user, project, MemberRole.DEVELOPER):
         if Privacy.of(user.pk).opted_out:
             raise Conflict("You have opted out of a profile. Opt in first.")
         if project.analyses.filter(person=user, status=Status.RUNNING).exists():
@@ -53,7 +53,7 @@ def update_profile(user: User, project: Project) -> Analysis:
 
 def _of_session(session: Session, project: Project, asker: User | None) -> Analysis:
     analysis = Analysis(project=project, analyst=Analyst.PSYCHOLOGIST, session=session, requested_by=asker)
-    analysis.up_to = material.last_work(project.pk, session.pk)
+    analysis.up_to = session_events.last_work(project.pk, session.pk)
     nothing = "There is nothing to analyse: no agent worked in it. Set-up steps and analyses do not count."
     _begin(analysis, f"Analysis of {one_line(session.title)}", "" if analysis.up_to else nothing)
     if analysis.status == Status.RUNNING:
@@ -139,9 +139,9 @@ def review(lease: Lease) -> None:
     session = Session.objects.select_related("project").get(pk=lease.subject)
     project = session.project
     assert project
-    with journal.held(project):
+    with write_lock.held(project):
         lease.check()
-        work = material.last_work(project.pk, session.pk)
+        work = session_events.last_work(project.pk, session.pk)
         read = session.analyses.filter(up_to__gte=work).exclude(status=Status.FAILED)
         if budgets.switch_of(project, Analyst.PSYCHOLOGIST).automatic and not read.exists():
             _of_session(session, project, None)
@@ -155,7 +155,7 @@ def review(lease: Lease) -> None:
 
 def configure(user: User, project: Project, analyst: str, automatic: bool | None, typed: Mapping[str, str]) -> Switch:
     """`typed` has US dollars under `each` and `month`. What is left out stays."""
-    with journal.held_by(user, project, MemberRole.MAINTAINER) as standing:
+    with write_lock.held_by(user, project, MemberRole.MAINTAINER) as standing:
         switch = budgets.switch_of(project, analyst)
         switch.automatic = switch.automatic if automatic is None else automatic
         for name in {"each", "month"} & set(typed):

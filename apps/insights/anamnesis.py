@@ -19,7 +19,7 @@ from apps.core.text import one_line
 from apps.delivery.events import ChangesRequested, FindingWaived
 from apps.insights import budgets, profiles
 from apps.insights.models import Analysis, Analyst, Privacy, Trait
-from apps.insights.prompting import render
+from apps.insights.prompt_templates import render
 from apps.insights.traits import FIELDS, LEVELS, TOPICS
 from apps.llm.calling import calls
 from apps.llm.messages import AssistantMessage, Message, Request, ToolResult, UserMessage

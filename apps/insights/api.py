@@ -15,7 +15,7 @@ from apps.accounts.authentication import person
 from apps.core.rest import valid
 from apps.insights import analyses, answers, budgets, instructions, patches, precedents, profiles
 from apps.insights import serializers as shapes
-from apps.insights.finding import find
+from apps.insights.lookups import find
 from apps.insights.models import Analysis, Analyst, Hypothesis, Precedent, Privacy, Version
 from apps.llm import money
 from apps.projects.models import Agent, Project

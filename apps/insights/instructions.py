@@ -5,10 +5,10 @@ from apps.agents import guidance, roles
 from apps.core import edits, schedule
 from apps.core.refusals import Conflict, Refusal
 from apps.core.text import typed
-from apps.insights import journal
+from apps.insights import write_lock
 from apps.insights.events import InstructionsChanged
 from apps.insights.models import Version
-from apps.insights.prompting import render
+from apps.insights.prompt_templates import render
 from apps.projects.models import Agent
 from apps.timeline import sessions
 from apps.timeline.record import record
@@ -40,7 +40,7 @@ def write(user: User, agent: Agent, text: str, reason: str) -> Version:
 
 def edit(user: User, agent: Agent, text: str, base: int) -> Version:
     """`base` is the version that the person saw."""
-    with journal.held_by(user, agent.project, MemberRole.MAINTAINER):
+    with write_lock.held_by(user, agent.project, MemberRole.MAINTAINER):
         text = typed(text, "text", limit=LIMIT)
         if in_force(agent).number != base:
             raise edits.Stale
@@ -49,7 +49,7 @@ def edit(user: User, agent: Agent, text: str, base: int) -> Version:
 
 def roll_back(user: User, agent: Agent, number: int) -> Version:
     """The old text becomes a new version, so that no history is lost."""
-    with journal.held_by(user, agent.project, MemberRole.MAINTAINER):
+    with write_lock.held_by(user, agent.project, MemberRole.MAINTAINER):
         texts = {0: "", **dict(agent.versions.values_list("number", "text"))}
         if number not in texts:
             raise Refusal(f"{agent} has the versions 0 to {max(texts)}.", "version")

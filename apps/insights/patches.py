@@ -7,7 +7,7 @@ from apps.core import schedule
 from apps.core.leases import Lease
 from apps.core.refusals import Conflict, Refusal
 from apps.core.text import typed
-from apps.insights import instructions, journal
+from apps.insights import instructions, write_lock
 from apps.insights.events import HypothesisDecided
 from apps.insights.kinds import PatchInstructions
 from apps.insights.models import Hypothesis, Patch
@@ -27,7 +27,7 @@ def colleagues_of(agent: Agent) -> list[Agent]:
 def accept(user: User, hypothesis: Hypothesis, instruction: str | None = None, colleagues: bool = False) -> None:
     """The person may reword the instruction, and have it proposed for the other agents of the same role too."""
     agent = hypothesis.agent
-    with journal.held_by(user, agent.project, MemberRole.DEVELOPER) as standing:
+    with write_lock.held_by(user, agent.project, MemberRole.DEVELOPER) as standing:
         _decide(user, hypothesis, Status.ACCEPTED, standing)
         if instruction is not None:
             hypothesis.instruction = typed(instruction, "instruction", limit=instructions.LIMIT, required=True)
@@ -38,7 +38,7 @@ def accept(user: User, hypothesis: Hypothesis, instruction: str | None = None, c
 
 
 def dismiss(user: User, hypothesis: Hypothesis) -> None:
-    with journal.held_by(user, hypothesis.agent.project, MemberRole.DEVELOPER) as standing:
+    with write_lock.held_by(user, hypothesis.agent.project, MemberRole.DEVELOPER) as standing:
         _decide(user, hypothesis, Status.DISMISSED, standing)
 
 

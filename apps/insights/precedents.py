@@ -8,10 +8,10 @@ from apps.agents import guidance, roles
 from apps.agents.kinds import ANSWER_LIMIT
 from apps.core.refusals import Conflict, Refusal
 from apps.core.text import typed
-from apps.insights import answers, journal
+from apps.insights import answers, write_lock
 from apps.insights.events import PrecedentDecided
 from apps.insights.models import Precedent
-from apps.insights.prompting import render
+from apps.insights.prompt_templates import render
 from apps.projects.models import Project
 from apps.timeline.models import Session
 from apps.timeline.record import record
@@ -24,7 +24,7 @@ Status = Precedent.Status
 
 def keep(user: User, project: Project, source: str, instead: str = "") -> Precedent:
     """With `instead`, the person overrules the answer at once."""
-    with journal.held_by(user, project, MemberRole.DEVELOPER) as standing:
+    with write_lock.held_by(user, project, MemberRole.DEVELOPER) as standing:
         found = answers.find(project, source)
         if project.precedents.in_force().filter(source=source).exists():
             raise Conflict("This answer is a precedent already.")
@@ -37,14 +37,14 @@ def keep(user: User, project: Project, source: str, instead: str = "") -> Preced
 
 
 def confirm(user: User, precedent: Precedent) -> Precedent:
-    with journal.held_by(user, precedent.project, MemberRole.DEVELOPER) as standing:
+    with write_lock.held_by(user, precedent.project, MemberRole.DEVELOPER) as standing:
         _require(precedent, Status.KEPT)
         return _decide(user, precedent, Status.CONFIRMED, standing)
 
 
 def overrule(user: User, precedent: Precedent, instead: str = "") -> Precedent:
     """Another answer becomes a confirmed precedent. With none, agents ask again."""
-    with journal.held_by(user, precedent.project, MemberRole.DEVELOPER) as standing:
+    with write_lock.held_by(user, precedent.project, MemberRole.DEVELOPER) as standing:
         _require(precedent, Status.KEPT, Status.CONFIRMED)
         return _overrule(user, precedent, instead, standing)
 

@@ -14,7 +14,7 @@ from apps.agents.roles import Role
 from apps.agents.tools.questions import AskPerson
 from apps.core.locks import locked
 from apps.insights.models import Privacy, Trait
-from apps.insights.prompting import render
+from apps.insights.prompt_templates import render
 from apps.planning.roles import inquiries
 from apps.timeline.models import Event
 

@@ -14,7 +14,7 @@ from apps.agents.tools.interface import Output, Tool, ToolContext, ToolError
 from apps.core.leases import Lease, Wait
 from apps.core.text import head_and_tail
 from apps.delivery.models import Task
-from apps.insights import budgets, instructions, material
+from apps.insights import budgets, instructions, session_events
 from apps.insights.models import Analysis, Hypothesis
 from apps.llm.providers import choice
 from apps.projects.models import Agent
@@ -39,10 +39,10 @@ class ReadEvents(Lookup):
     last: int = Field(ge=1, le=10**9)
 
     def look(self, project_id: int, subject: int) -> str:
-        stretch = material.events(project_id, subject).filter(seq__range=(self.first, self.last))
+        stretch = session_events.events(project_id, subject).filter(seq__range=(self.first, self.last))
         if not (shown := list(stretch[:IN_OUTLINE])):
             raise ToolError(f"The session has no events from {self.first} to {self.last}.")
-        return material.in_full(shown, OUTPUT_LIMIT) if len(shown) <= IN_FULL else material.outline(shown)
+        return session_events.in_full(shown, OUTPUT_LIMIT) if len(shown) <= IN_FULL else session_events.outline(shown)
 
 
 class Draft(BaseModel):
@@ -75,7 +75,7 @@ class ReportHypotheses(Tool):
 
     def perform(self, context: ToolContext) -> Output:
         project_id, session_id = context.run.agent.project_id, context.run.subject
-        numbers = set(material.events(project_id, session_id).values_list("seq", flat=True))
+        numbers = set(session_events.events(project_id, session_id).values_list("seq", flat=True))
         agents = {agent.name: agent for agent in _agents_of(session_id)}
         for draft in self.hypotheses:
             if unknown := sorted(set(draft.events) - numbers):
@@ -112,7 +112,9 @@ class Psychologist(Role):
             "psychologist_brief.md",
             session=Session.objects.get(pk=session_id),
             asked=head_and_tail("\n".join([task.description, *task.criteria]).strip(), room // 5) if task else "",
-            outline=head_and_tail(material.outline(material.events(project_id, session_id).iterator()), room),
+            outline=head_and_tail(
+                session_events.outline(session_events.events(project_id, session_id).iterator()), room
+            ),
             agents=[(agent, instructions.in_force(agent).text) for agent in _agents_of(session_id)],
             prompts={role: _built_in(ROLES[role]) for role in roles.distinct()},
             earlier=Hypothesis.objects.filter(analysis__project=project_id).order_by("-pk")[:EARLIER],
@@ -130,7 +132,7 @@ def _built_in(role: type[Role]) -> str:
 
 def start(analysis: Analysis) -> None:
     assert analysis.session and analysis.trace
-    agent = Agent.named(analysis.project_id, *(HEAVY if material.is_heavy(analysis.session) else LIGHT))
+    agent = Agent.named(analysis.project_id, *(HEAVY if session_events.is_heavy(analysis.session) else LIGHT))
     control.start(analysis.trace, agent, Psychologist.name, analysis.session.pk, task_id=None)
 
 
@@ -152,6 +154,8 @@ def store(analysis: Analysis, found: ReportHypotheses) -> str:
     for draft in found.hypotheses:
         agent = Agent.objects.get(project=analysis.project_id, name=draft.agent)
         hypothesis = analysis.hypotheses.create(agent=agent, **draft.model_dump(exclude={"agent", "events"}))
-        hypothesis.events.set(material.events(analysis.project_id, analysis.session_id).filter(seq__in=draft.events))
+        hypothesis.events.set(
+            session_events.events(analysis.project_id, analysis.session_id).filter(seq__in=draft.events)
+        )
     analysis.summary, count = found.summary, len(found.hypotheses)
     return f"The Psychologist proposes {count or 'no'} hypothes{'i' if count == 1 else 'e'}s."

@@ -7,7 +7,7 @@ from django.core.paginator import Paginator
 from django.db.models import Case, Prefetch, Q, When
 
 from apps.accounts.models import User
-from apps.insights import answers, budgets, instructions, material, patches, profiles, psychologist
+from apps.insights import answers, budgets, instructions, patches, profiles, psychologist, session_events
 from apps.insights.kinds import diff
 from apps.insights.models import Analysis, Analyst, Hypothesis, Patch, Precedent, Privacy, Version
 from apps.llm import money
@@ -37,7 +37,7 @@ def hypotheses(user: User, project: Project, page: str) -> dict[str, Any]:
 
 
 def sessions(user: User, project: Project, page: str) -> dict[str, Any]:
-    finished = material.finished(project.sessions.exclude(kind=Session.Kind.ANALYSIS))
+    finished = session_events.finished(project.sessions.exclude(kind=Session.Kind.ANALYSIS))
     latest = Analysis.objects.order_by("-pk").prefetch_related("hypotheses")[:1]
     finished = finished.select_related("task").prefetch_related(Prefetch("analyses", latest, "latest"))
     return {"page": Paginator(finished.order_by("-pk"), PAGE).get_page(page)}

@@ -15,7 +15,7 @@ from apps.core import edits
 from apps.core.locks import project_lock
 from apps.core.refusals import Refusal
 from apps.insights import analyses, budgets, instructions, patches, precedents, profiles, tabs
-from apps.insights.finding import find
+from apps.insights.lookups import find
 from apps.insights.models import Analysis, Analyst, Hypothesis, Precedent
 from apps.insights.templatetags.insights import keeping
 from apps.projects.models import Agent, Project

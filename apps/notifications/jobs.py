@@ -1,7 +1,7 @@
 from apps.core.schedule import JobKind, reconciler
-from apps.notifications import routing, sending
+from apps.notifications import routing, send_job
 
-JobKind(routing.JOB, "agents", sending.send, sending.fail)
+JobKind(routing.JOB, "agents", send_job.send, send_job.fail)
 reconciler(routing.notice_cards)
 reconciler(routing.notice_blocked_tasks)
 reconciler(routing.route)

@@ -15,8 +15,8 @@ from apps.core import tls
 from apps.core.failures import InfraFailure
 from apps.core.locks import release_connection
 from apps.core.text import one_line
+from apps.notifications.message_formats import Letter
 from apps.notifications.models import Channel
-from apps.notifications.wording import Letter
 
 SECONDS = 15
 SECRET_PREFIX = "whsec_"

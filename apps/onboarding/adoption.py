@@ -17,7 +17,7 @@ from apps.core.text import typed
 from apps.delivery.commands import retargeting
 from apps.delivery.development import task_base
 from apps.delivery.state import project_settings
-from apps.onboarding import kinds, locate, moving, orders
+from apps.onboarding import kinds, locate, relocation, step_actions
 from apps.onboarding.repository_facts import Found
 from apps.projects.models import Project
 from apps.repos import addresses
@@ -96,15 +96,15 @@ def _connection(user: User, workspace: Workspace, repository: str, host: str, to
 def _start_history(user: User, project: Project) -> None:
     step, session = kinds.StartHistory(branch=project.repository.default_branch), sessions.standing(project)
     with session_lock(session.pk):
-        action = orders.order(user, session, step, f"project:{project.pk}")
+        action = step_actions.order(user, session, step, f"project:{project.pk}")
     failure = None
     try:
-        with orders.obstacles_as_failures():
+        with step_actions.obstacles_as_failures():
             step.perform(project, user)
     except Failure as error:
         failure = error
     with session_lock(session.pk):
-        orders.conclude(action, failure=failure)
+        step_actions.conclude(action, failure=failure)
     if failure:
         added = f"The repository is now project {project.pk}, but its first commit could not be made."
         raise Refusal(f"{added} {failure} Make one there yourself.", "initial_commit")
@@ -131,7 +131,7 @@ def configure(user: User, project: Project, repository: str = "", **settings: An
     """Changes `repository`, `name`, `autonomy`, `permissions` and delivery's settings together, or none of them."""
     access.require(user, project.workspace_id, MemberRole.MAINTAINER)
     place, earlier = project.repository, project_settings.target_of(project)
-    left, move = place.location, moving.plan(project, repository) if repository else None
+    left, move = place.location, relocation.plan(project, repository) if repository else None
     source = locate.source_of(*((move.found.location, move.found.connection) if move else (left, place.connection_id)))
     target, branches = settings.get("target"), []
     if target and target != earlier:
@@ -145,8 +145,8 @@ def configure(user: User, project: Project, repository: str = "", **settings: An
     with project_lock(project.pk):
         _store(user, project, **settings)
         if move:
-            moving.carry_out(project, move)
-        moving.follow_renaming(user, project, earlier, branches, move.found.default_branch if move else "")
+            relocation.carry_out(project, move)
+        relocation.follow_renaming(user, project, earlier, branches, move.found.default_branch if move else "")
         if move:
             retargeting.resume(user, project, left)
 

@@ -15,7 +15,7 @@ from apps.core.failures import PolicyFailure
 from apps.core.locks import locked, session_lock
 from apps.core.models import Job
 from apps.core.refusals import Conflict
-from apps.onboarding import adoption, events, orders, plans, running, team
+from apps.onboarding import adoption, events, plans, set_up_job, step_actions, team
 from apps.onboarding.kinds import SetUpStep
 from apps.onboarding.models import Draft, Step
 from apps.projects.models import Project
@@ -60,9 +60,9 @@ def _start(user: User, draft: Draft, plan: Sequence[SetUpStep]) -> None:
         draft.save(update_fields=["project", "session", "finished_at"])
         record(session.pk, events.SetUpApproved(repository=draft.findings.label, steps=len(plan)), Actor.of(user))
         for step in plan:
-            draft.steps.create(action=orders.order(user, session, step, f"set-up:{draft.pk}"))
+            draft.steps.create(action=step_actions.order(user, session, step, f"set-up:{draft.pk}"))
         if plan:
-            schedule.start(running.JOB, draft.pk, session.pk)
+            schedule.start(set_up_job.JOB, draft.pk, session.pk)
 
 
 @contextmanager
@@ -75,14 +75,14 @@ def _resuming(user: User, draft: Draft, action_id: int) -> Iterator[Step]:
             raise Conflict("That step is no longer waiting for you. Reload the page.")
         yield step
         step.save()
-        running.finish_if_done(draft)
-        schedule.start(running.JOB, draft.pk, draft.session_id)
+        set_up_job.finish_if_done(draft)
+        schedule.start(set_up_job.JOB, draft.pk, draft.session_id)
 
 
 def retry(user: User, draft: Draft, action_id: int) -> None:
     with _resuming(user, draft, action_id) as step:
         failed = step.action
-        step.action, step.note = orders.order(user, failed.session, step.proposal, failed.subject), ""
+        step.action, step.note = step_actions.order(user, failed.session, step.proposal, failed.subject), ""
         record(failed.session_id, events.StepRetried(action=step.action.pk, summary=failed.sentence), Actor.of(user))
 
 
@@ -102,11 +102,11 @@ def stop(user: User, draft: Draft) -> None:
     with session_lock(session_id):
         draft.refresh_from_db()
         reason = f"{user.display_name} stopped the set-up"
-        schedule.stop(Job.objects.filter(kind=running.JOB, subject=draft.pk))
+        schedule.stop(Job.objects.filter(kind=set_up_job.JOB, subject=draft.pk))
         actions = Action.objects.filter(pk__in=draft.steps.values("action"))
         lifecycle.void(actions, reason)
         for begun in actions.filter(status=Action.Status.APPROVED):
-            orders.conclude(begun, failure=PolicyFailure(f"{reason}."))
+            step_actions.conclude(begun, failure=PolicyFailure(f"{reason}."))
         if draft.project:
             draft.finished_at = draft.finished_at or timezone.now()
         else:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from apps.delivery.state.gitflow import DEV
-from apps.onboarding import house_files, plans
+from apps.onboarding import plans, starter_files
 from apps.onboarding.models import ANY_URL, Draft
 from apps.onboarding.survey import DEVELOP
 from apps.repos.hosts.interface import BranchRules
@@ -64,8 +64,8 @@ def _contents(draft: Draft) -> Iterator[Diagnostic]:
         yield Diagnostic("warning", f"Gitflow needs dev and qa, which git does not allow beside {names}.")
     if findings.template:
         yield Diagnostic("good", f"The pull request template {findings.template} stays as it is.")
-    if house_files.POLICY in findings.taken:
-        yield Diagnostic("good", f"Nothing is written to {house_files.POLICY}, whose place is taken.")
+    if starter_files.POLICY in findings.taken:
+        yield Diagnostic("good", f"Nothing is written to {starter_files.POLICY}, whose place is taken.")
 
 
 def _rules(branch: str, rules: BranchRules, login: str) -> Iterator[Diagnostic]:

@@ -1,5 +1,5 @@
 from apps.core.schedule import JobKind
-from apps.onboarding import running, trials
+from apps.onboarding import set_up_job, trials
 
-JobKind(running.JOB, "git", running.work, running.fail)
+JobKind(set_up_job.JOB, "git", set_up_job.work, set_up_job.fail)
 JobKind(trials.JOB, "git", trials.work, trials.fail, outlasts_outages=False)

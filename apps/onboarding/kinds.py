@@ -11,7 +11,7 @@ from apps.actions.proposals import Proposal
 from apps.core.failures import InfraFailure
 from apps.delivery.state import project_settings
 from apps.delivery.state.gitflow import DEV
-from apps.onboarding import folders, house_files, locate
+from apps.onboarding import folders, locate, starter_files
 from apps.onboarding.repository_facts import Found
 from apps.projects.models import Project
 from apps.repos import branch_names, publishing
@@ -232,7 +232,7 @@ def _tip(mirror: Mirror, branch: str) -> str:
 
 def _absent(mirror: Mirror, commit: str, files: dict[str, str]) -> dict[str, str]:
     paths = mirror.paths(commit)
-    return {path: content for path, content in files.items() if not house_files.is_taken(path, paths)}
+    return {path: content for path, content in files.items() if not starter_files.is_taken(path, paths)}
 
 
 def _tree_with(mirror: Mirror, commit: str, files: dict[str, str]) -> str:

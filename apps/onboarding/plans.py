@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from apps.delivery.models import DeliverySettings
 from apps.delivery.state.gitflow import DEV, QA
-from apps.onboarding import house_files, kinds
+from apps.onboarding import kinds, starter_files
 from apps.onboarding.models import Draft
 from apps.projects.models import Project
 
@@ -79,9 +79,9 @@ def _creation(draft: Draft) -> Iterator[kinds.SetUpStep]:
 def _files(draft: Draft) -> Iterator[kinds.SetUpStep]:
     findings, files = draft.findings, []
     if draft.connection and not findings.template:
-        files.append((house_files.TEMPLATES[draft.connection.kind], house_files.template()))
+        files.append((starter_files.TEMPLATES[draft.connection.kind], starter_files.template()))
     if draft.flow == Draft.Flow.GITFLOW:
-        files.append((house_files.POLICY, house_files.policy(findings.stable)))
+        files.append((starter_files.POLICY, starter_files.policy(findings.stable)))
     if absent := [kinds.NewFile(path=path, content=content) for path, content in files if path not in findings.taken]:
         protected = findings.is_protected(findings.default_branch)
         yield kinds.AddFiles(branch=findings.default_branch, files=absent, by_pull_request=protected)

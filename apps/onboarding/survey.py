@@ -6,7 +6,7 @@ from pathlib import Path
 from apps.analysis.inspection import suite_detection
 from apps.core.failures import InfraFailure
 from apps.delivery.state.gitflow import DEV, QA, STABLE_NAMES
-from apps.onboarding import house_files, locate, trials
+from apps.onboarding import locate, starter_files, trials
 from apps.onboarding.repository_facts import Findings, Found
 from apps.repos import reading
 from apps.repos.hosts import connections
@@ -62,9 +62,9 @@ def _read_git(findings: Findings, source: Source, host: str) -> None:
         with reading.files_at(glance, commit) as read:
             findings.test_command = suite_detection.test_command(paths, read)
         findings.set_up_command = trials.detected_set_up(glance, commit)
-    findings.template = house_files.existing_template(host, paths)
-    ours = (house_files.POLICY, *house_files.TEMPLATES.values())
-    findings.taken = [path for path in ours if house_files.is_taken(path, paths)]
+    findings.template = starter_files.existing_template(host, paths)
+    ours = (starter_files.POLICY, *starter_files.TEMPLATES.values())
+    findings.taken = [path for path in ours if starter_files.is_taken(path, paths)]
 
 
 def _read_rules(findings: Findings, connection: Connection) -> None:

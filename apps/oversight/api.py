@@ -12,7 +12,7 @@ from rest_framework.views import APIView
 from apps.accounts import access
 from apps.accounts.authentication import person
 from apps.core.models import Machine
-from apps.oversight import invariants, measuring, workers
+from apps.oversight import invariants, session_figures, workers
 from apps.oversight.audits import api as audits
 from apps.timeline.models import Session
 
@@ -33,12 +33,12 @@ class OneWorker(APIView):
 
 
 class Measure(APIView):
-    @extend_schema(responses=measuring.Measurement)
+    @extend_schema(responses=session_figures.Measurement)
     def get(self, request: Request, pk: int) -> Response:
         """The session's figures, from the stored record."""
         if not (session := Session.objects.visible_to(person(request)).filter(pk=pk).first()):
             raise NotFound(f"You have no session {pk}. A session's number is in its page's address.")
-        return Response(measuring.measure(session).model_dump(mode="json"))
+        return Response(session_figures.measure(session).model_dump(mode="json"))
 
 
 urlpatterns = [

@@ -12,12 +12,12 @@ from apps.accounts.models import Workspace
 from apps.llm import money
 from apps.llm.spending import budgets
 from apps.llm.spending.reports import Figure
-from apps.oversight import attention, integration
+from apps.oversight import attention, merge_wait
 from apps.oversight.wording import counted, duration
 
 PERIODS = {1: "Last 24 hours", 7: "Last 7 days", 30: "Last 30 days"}
 HOURS_A_BAR = {1: 1, 7: 6, 30: 24}
-T = TypeVar("T", integration.Merge, attention.Decision)
+T = TypeVar("T", merge_wait.Merge, attention.Decision)
 
 
 @dataclass(frozen=True)
@@ -92,14 +92,14 @@ class Trends:
         return bars, show(peak)
 
     def _integration(self) -> Chart:
-        merges = integration.merges([self.workspace.pk], self.starts[0])
+        merges = merge_wait.merges([self.workspace.pk], self.starts[0])
         figures = [
-            Figure("Median wait", duration(integration.typical(merges)), "from approval to merge"),
+            Figure("Median wait", duration(merge_wait.typical(merges)), "from approval to merge"),
             Figure("Longest wait", duration(max((one.seconds for one in merges), default=None)), "of any one merge"),
             Figure("Merged", f"{len(merges):,}", "through the queue"),
-            Figure("In the queue", f"{integration.queued([self.workspace.pk]).count():,}", "now"),
+            Figure("In the queue", f"{merge_wait.queued([self.workspace.pk]).count():,}", "now"),
         ]
-        bars = self._bars(merges, lambda some: integration.typical(some) or 0, duration)
+        bars = self._bars(merges, lambda some: merge_wait.typical(some) or 0, duration)
         return Chart("integration", "Integration wait", "Median wait", "Merges", figures, *bars)
 
     def _decisions(self) -> Chart:

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from apps.core.text import one_line
 from apps.delivery import models as delivery
 from apps.delivery.checks import rules
-from apps.oversight import attention, integration, liveness, repositories, workers
+from apps.oversight import attention, liveness, merge_wait, repositories, workers
 from apps.oversight.audits import tally
 from apps.oversight.findings import Finding, Workspaces
 
@@ -49,7 +49,7 @@ INVARIANTS = (
     ),
     Invariant("rules", "Repository rules", "No open change breaks a repository's rules.", _broken_rules),
     Invariant("scope", "Scope", "Every gap in an audit has a task.", tally.gaps),
-    Invariant("integration", "Integration wait", "The wait for a merge is not growing.", integration.slow_merges),
+    Invariant("integration", "Integration wait", "The wait for a merge is not growing.", merge_wait.slow_merges),
     Invariant(
         "decisions",
         "Decision load",

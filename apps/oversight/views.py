@@ -8,7 +8,7 @@ from apps.accounts import access
 from apps.accounts.authentication import person
 from apps.core.models import Machine
 from apps.llm.web.pages.shared import workspace_of
-from apps.oversight import charts, invariants, measuring, workers
+from apps.oversight import charts, invariants, session_figures, workers
 from apps.timeline.models import Session
 
 
@@ -34,4 +34,4 @@ def forget_worker(request: HttpRequest, name: str) -> HttpResponse:
 @require_GET
 def measure(request: HttpRequest, pk: int) -> HttpResponse:
     session = get_object_or_404(Session.objects.visible_to(person(request)), pk=pk)
-    return render(request, "oversight/measure.html", {"session": session, "figures": measuring.measure(session)})
+    return render(request, "oversight/measure.html", {"session": session, "figures": session_figures.measure(session)})

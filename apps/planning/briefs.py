@@ -16,7 +16,7 @@ from apps.core.locks import project_lock, session_lock
 from apps.core.refusals import Conflict, Refusal
 from apps.core.text import one_line, typed
 from apps.delivery.models import Task
-from apps.planning.backlog import writing
+from apps.planning.backlog import rules_and_stories
 from apps.planning.events import BriefSubmitted, ReadyToBuild
 from apps.planning.models import Brief, Story
 from apps.planning.roles import pipeline
@@ -103,5 +103,5 @@ def discard(user: User, brief: Brief) -> None:
         if task := Task.objects.unfinished().filter(Q(planned__story__brief=brief) | Q(groundwork_of=brief)).first():
             raise Conflict(f"Its task “{task.title}” is not finished. Cancel its tasks first.")
         drafts = brief.stories.exclude(status=Story.Status.PROMOTED)
-        writing.remove_stories(brief.project_id, drafts.values_list("number", flat=True))
+        rules_and_stories.remove_stories(brief.project_id, drafts.values_list("number", flat=True))
         sessions.close(brief.session_id, cut_short=True, reason=f"{user.display_name} discarded the brief.")

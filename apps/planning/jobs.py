@@ -1,9 +1,15 @@
 """Planning's kinds of job. Importing a role's module declares the role."""
 
 from apps.core.schedule import JobKind, reconciler
-from apps.planning.roles import builders, inquiries, pipeline
+from apps.planning.roles import groundwork_roles, inquiries, pipeline
 
-ROLES = (*pipeline.ORDER, builders.Foundation, builders.Infra, builders.Scribe, inquiries.Analyst)
+ROLES = (
+    *pipeline.ORDER,
+    groundwork_roles.Foundation,
+    groundwork_roles.Infra,
+    groundwork_roles.Scribe,
+    inquiries.Analyst,
+)
 
 JobKind(pipeline.JOB, "git", pipeline.advance, pipeline.fail)
 JobKind(inquiries.JOB, "git", inquiries.follow_up, inquiries.fail)

@@ -6,9 +6,9 @@ import time
 import click
 
 from apps.core.text import head_and_tail, typed
-from brabo.client import attaching, cards, projects, sitting
+from brabo.client import attach_option, cards, projects, sitting
 from brabo.client.api import Api, Json
-from brabo.client.following import PAUSE_SECONDS, Exit
+from brabo.client.task_follower import PAUSE_SECONDS, Exit
 from brabo.client.terminal import tell, visible
 
 PROGRESS = ("run_started", "tool_called")
@@ -17,9 +17,9 @@ PROGRESS = ("run_started", "tool_called")
 @click.command("ask")
 @click.argument("question")
 @click.option("--repo", required=True, metavar="PATH_OR_URL", help="The same repository is always the same project.")
-@attaching.option
+@attach_option.option
 @click.option("--json", "as_json", is_flag=True, help="Print the question and its answer as JSON on stdout.")
-def command(question: str, repo: str, files: attaching.Files, as_json: bool) -> None:
+def command(question: str, repo: str, files: attach_option.Files, as_json: bool) -> None:
     """Answer a QUESTION about the code, with files and lines. Nothing is changed.
 
     \b
@@ -29,7 +29,7 @@ def command(question: str, repo: str, files: attaching.Files, as_json: bool) -> 
     sitting.conclude(lambda: _ask(question, files, repo, as_json))
 
 
-def _ask(question: str, files: attaching.Files, repo: str, as_json: bool) -> Exit:
+def _ask(question: str, files: attach_option.Files, repo: str, as_json: bool) -> Exit:
     repository = projects.locate(typed(repo, "repository", limit=4096, required=True))
     question = typed(question, "question", limit=100_000, required=True)
     with sitting.ready() as at:

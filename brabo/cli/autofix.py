@@ -9,7 +9,7 @@ from apps.core.failures import Failure
 from apps.core.text import head_and_tail, typed
 from brabo.client import projects, sitting
 from brabo.client.api import Api, Json
-from brabo.client.following import PAUSE_SECONDS, Exit
+from brabo.client.task_follower import PAUSE_SECONDS, Exit
 from brabo.client.terminal import tell
 
 OUTCOMES = {

@@ -6,7 +6,7 @@ import click
 
 from apps.core.failures import Failure
 from apps.core.refusals import Refusal
-from brabo import checkup
+from brabo import doctor_checks
 from brabo.client.terminal import visible
 
 
@@ -14,7 +14,7 @@ from brabo.client.terminal import visible
 def command() -> None:
     """Check that this machine has what Brabo needs. Exits 1 on a finding."""
     findings = 0
-    for check in checkup.CHECKS:
+    for check in doctor_checks.CHECKS:
         try:
             mark, said = click.style("ok ", fg="green"), check()
         except (Failure, Refusal) as finding:

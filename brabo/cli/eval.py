@@ -16,9 +16,9 @@ from apps.core.refusals import Refusal
 from apps.evaluation import cases
 from apps.sandbox import availability
 from apps.sandbox.egress.destinations import Destination
-from brabo.client import scratch
-from brabo.client.following import PAUSE_SECONDS, Exit
+from brabo.client import scratch_instance
 from brabo.client.paths import UserPath
+from brabo.client.task_follower import PAUSE_SECONDS, Exit
 from brabo.client.terminal import tell, visible
 from brabo.home import Home
 from brabo.supervisor import presence
@@ -91,7 +91,7 @@ def _run(options: Options) -> Exit:
         _check_predictions(options.predictions)
     if problem := availability.probe(tell).problem:
         raise InfraFailure(f"An evaluation needs the sandbox. {problem}")
-    with scratch.running(options.keep) as home:
+    with scratch_instance.running(options.keep) as home:
         from apps.evaluation.results import Report
         from apps.llm.spending import ledger
 
@@ -138,7 +138,7 @@ def _check_predictions(file: Path | None) -> None:
 
 def _results(options: Options, chosen: list[cases.Case], home: Home) -> Iterator["Result"]:
     from apps.accounts import access
-    from apps.evaluation import attempts, setting
+    from apps.evaluation import attempts, workspace_set_up
     from apps.evaluation.results import Outcome
     from apps.evaluation.sources import Sources
     from apps.llm import money
@@ -150,14 +150,14 @@ def _results(options: Options, chosen: list[cases.Case], home: Home) -> Iterator
         time.sleep(PAUSE_SECONDS)
 
     user, sources = access.first_owner(), Sources(home.path / "evaluated")
-    budget = setting.set_budget(user, options.budget)
-    effort = setting.read_effort(options.effort)
+    budget = workspace_set_up.set_budget(user, options.budget)
+    effort = workspace_set_up.read_effort(options.effort)
     model = None if options.dry_run else starting_model.read(options.model, options.url, options.key, effort, "--model")
     tell("Copying the repositories")
     chosen = sources.pin(chosen)
     attempted: tuple[Outcome, ...] = ()
     if model:
-        tell(setting.connect(user, model))
+        tell(workspace_set_up.connect(user, model))
         tell(f"Each task may spend {money.dollars(budget)}, which makes {money.dollars(budget * len(chosen))} in all.")
         attempted = tuple(Outcome) if options.predictions else (Outcome.READY,)
     plan = attempts.Plan(user, sources, options.max_steps, tell, attempted, bool(options.keep), options.hosts)

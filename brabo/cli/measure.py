@@ -7,7 +7,7 @@ import click
 from apps.oversight.wording import duration
 from brabo.client import sitting
 from brabo.client.api import Json
-from brabo.client.following import Exit
+from brabo.client.task_follower import Exit
 from brabo.client.terminal import visible
 
 COLUMNS = {

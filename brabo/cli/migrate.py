@@ -3,13 +3,13 @@
 import click
 
 from brabo import boot, connections
-from brabo.processes import alone
+from brabo.processes import standalone
 
 
 @click.command("migrate")
 def command() -> None:
     """Set up or update the database, the first owner and the starting model. `brabo up` does this itself."""
-    home = alone.require("DATABASE_URL", "BRABO_SECRET_KEY")
+    home = standalone.require("DATABASE_URL", "BRABO_SECRET_KEY")
     connections.check_database(home)
     boot.load_django(pooled=False)
     from brabo import database

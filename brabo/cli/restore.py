@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from brabo.backup import restoring
+from brabo.backup import restore
 from brabo.client.paths import UserPath
 from brabo.client.terminal import tell
 from brabo.home import Home
@@ -17,6 +17,6 @@ def command(file: Path) -> None:
     """Restore a backup FILE into an empty data folder."""
     interrupt_on_stop_signals()
     home = Home.current()
-    manifest = restoring.restore(home, file, tell)
+    manifest = restore.restore(home, file, tell)
     tell(f"Restored the backup of {manifest.made_at:%Y-%m-%d %H:%M} UTC into {home.path}.")
     tell("Unfinished work resumes when Brabo starts, so stop the installation that it came from first.")

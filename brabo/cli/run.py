@@ -5,9 +5,9 @@ import json
 import click
 
 from apps.core.text import one_line, typed
-from brabo.client import attaching, projects, sitting
+from brabo.client import attach_option, projects, sitting
 from brabo.client.api import Json
-from brabo.client.following import Exit, Follower
+from brabo.client.task_follower import Exit, Follower
 from brabo.client.terminal import tell
 
 
@@ -18,9 +18,9 @@ from brabo.client.terminal import tell
 @click.option(
     "--autonomy", type=click.Choice(["supervised", "balanced", "autonomous"]), help="Becomes the project's preset."
 )
-@attaching.option
+@attach_option.option
 @click.option("--json", "as_json", is_flag=True, help="Print the task as JSON on stdout at the end.")
-def command(task: str, repo: str, files: attaching.Files, as_json: bool, **options: str | None) -> None:
+def command(task: str, repo: str, files: attach_option.Files, as_json: bool, **options: str | None) -> None:
     """Take one TASK to a reviewed pull request. Its first line is the title.
 
     \b
@@ -35,7 +35,7 @@ def _split(text: str) -> Json:
     return {"title": title, "description": "" if title == text else text}
 
 
-def _run(text: str, files: attaching.Files, repo: str, options: dict[str, str | None], as_json: bool) -> Exit:
+def _run(text: str, files: attach_option.Files, repo: str, options: dict[str, str | None], as_json: bool) -> Exit:
     settings = {name: typed(given, name, limit=100_000) for name, given in options.items() if given is not None}
     repository = projects.locate(typed(repo, "repository", limit=4096, required=True))
     body = _split(typed(text, "task", limit=100_000, required=True))

@@ -5,7 +5,7 @@ import logging
 
 import click
 
-from brabo.processes import alone
+from brabo.processes import standalone
 from brabo.supervisor import presence
 from brabo.supervisor.supervisor import HOST, listen
 
@@ -32,7 +32,7 @@ def _networks(context: click.Context, option: click.Parameter, given: tuple[str,
 )
 def command(host: str, port: int, proxies: list[str]) -> None:
     """Run only the web server, for systemd or a container."""
-    home = alone.enter_with_database()
+    home = standalone.enter_with_database()
     from apps.core.locks import release_connection
     from apps.onboarding.demo import provider
     from brabo.processes import web

@@ -7,7 +7,7 @@ from filelock import Timeout
 
 from apps.core.failures import InfraFailure
 from apps.sandbox import availability
-from brabo.processes import alone
+from brabo.processes import standalone
 
 log = logging.getLogger(__name__)
 
@@ -15,7 +15,7 @@ log = logging.getLogger(__name__)
 @click.command("worker")
 def command() -> None:
     """Run only a worker, for systemd or a container. Each needs a data folder of its own."""
-    home = alone.enter_with_database()
+    home = standalone.enter_with_database()
     from brabo.processes import worker
 
     if problem := availability.probe(log.info).problem:

@@ -10,11 +10,11 @@ import click
 
 from apps.core.failures import Failure, InfraFailure
 from apps.core.refusals import Refusal
-from brabo.checkup import NO_MODEL
 from brabo.client import instance
 from brabo.client.api import Api
-from brabo.client.following import Exit
+from brabo.client.task_follower import Exit
 from brabo.client.terminal import tell
+from brabo.doctor_checks import NO_MODEL
 from brabo.home import Home
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from apps.actions import decisions
 from apps.actions.models import Action
-from apps.autofix import reports, starting
+from apps.autofix import reports, triggers
 from apps.autofix.models import AutofixRun
 from apps.onboarding import adoption
 from tests.support import repos, shop
@@ -53,7 +53,7 @@ class Manual:
         return repos.git(self.path, *arguments)
 
     def start(self, check=CHECK, protect=("known-gaps",)):
-        return starting.start(self.owner, self.project, "a test", check, protect)
+        return triggers.start(self.owner, self.project, "a test", check, protect)
 
     def run(self, **options):
         return self.finish(self.start(**options))

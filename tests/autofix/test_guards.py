@@ -3,7 +3,7 @@ import pytest
 from apps.actions.policies import ROLE_RULES
 from apps.actions.policy import Settings, judge
 from apps.analysis import globs
-from apps.autofix import protection
+from apps.autofix import protected_paths
 from apps.core.refusals import Refusal
 from apps.delivery.kinds import GitMerge, PrOpen
 from apps.sandbox.kinds import Terminal
@@ -108,16 +108,16 @@ FILES = {
     ],
 )
 def test_the_checks_own_files_are_protected_and_what_it_checks_is_not(check, own):
-    assert globs.matching(protection.own_files(check, FILES, lambda path: FILES[path].encode()), FILES) == own
+    assert globs.matching(protected_paths.own_files(check, FILES, lambda path: FILES[path].encode()), FILES) == own
 
 
 def test_a_path_is_protected_however_it_is_typed():
     typed = ["./a.txt", "/srv/repo/b/c.txt", " d/** \r\n\r\n*.lock\r\n", "d/**"]
-    assert protection.checked(typed, "/srv/repo") == ["/a.txt", "/b/c.txt", "d/**", "*.lock"]
+    assert protected_paths.checked(typed, "/srv/repo") == ["/a.txt", "/b/c.txt", "d/**", "*.lock"]
 
 
 @pytest.mark.parametrize("glob", ["!keep.txt", "../other", r"docs\list.txt", "a\0b", "x" * 501])
 def test_a_glob_that_would_protect_nothing_is_refused(glob):
     with pytest.raises(Refusal) as refused:
-        protection.checked([glob], "/srv/repo")
+        protected_paths.checked([glob], "/srv/repo")
     assert refused.value.field == "protect"

@@ -3,7 +3,7 @@ import shutil
 from django.conf import settings
 
 from apps.actions.models import Action
-from apps.autofix import starting
+from apps.autofix import triggers
 from apps.autofix.models import AutofixRun, Schedule
 from apps.delivery.models import Suite, Task
 from tests.autofix.conftest import CHECK, DONE, INDEX_IT
@@ -15,8 +15,8 @@ def rewrite(manual, message="Start again"):
 
 
 def scheduled(manual):
-    starting.configure(manual.owner, manual.project, check=CHECK, cron="0 3 * * *")
-    starting.tick(Schedule.of(manual.project.pk).next_at)
+    triggers.configure(manual.owner, manual.project, check=CHECK, cron="0 3 * * *")
+    triggers.tick(Schedule.of(manual.project.pk).next_at)
     return manual.finish(AutofixRun.objects.last())
 
 

@@ -3,7 +3,7 @@ from datetime import datetime, timedelta
 import pytest
 
 from apps.accounts.models import MemberRole
-from apps.autofix import cron, starting
+from apps.autofix import cron, triggers
 from apps.autofix.models import AutofixRun, Schedule
 from apps.core.refusals import Forbidden
 from apps.llm.models import Assignment
@@ -28,13 +28,13 @@ def test_a_tick_comes_once_when_the_clocks_change(expression, now, tick):
 
 
 def test_missed_ticks_make_one_run_and_a_tick_never_overlaps_a_run(manual):
-    due = starting.configure(manual.owner, manual.project, check=CHECK, cron="@hourly").next_at
-    starting.tick(due - timedelta(seconds=1))
+    due = triggers.configure(manual.owner, manual.project, check=CHECK, cron="@hourly").next_at
+    triggers.tick(due - timedelta(seconds=1))
     assert not AutofixRun.objects.exists()
-    starting.tick(due + timedelta(hours=30, minutes=1))
-    starting.tick(due + timedelta(hours=30, minutes=2))
+    triggers.tick(due + timedelta(hours=30, minutes=1))
+    triggers.tick(due + timedelta(hours=30, minutes=2))
     assert Schedule.of(manual.project.pk).next_at == due + timedelta(hours=31)
-    starting.tick(due + timedelta(hours=31))
+    triggers.tick(due + timedelta(hours=31))
     assert sessions.standing(manual.project).events.filter(type="autofix_tick_skipped").count() == 1
     report = manual.finish(AutofixRun.objects.get())
     assert (report.outcome, report.invoked_by) == ("clean", "the schedule")
@@ -49,9 +49,9 @@ def test_a_run_that_is_started_during_another_takes_its_turn(red):
 
 def test_a_schedule_that_cannot_work_notifies_once(manual):
     Assignment.objects.all().delete()
-    starting.configure(manual.owner, manual.project, check=CHECK, cron="@daily")
+    triggers.configure(manual.owner, manual.project, check=CHECK, cron="@daily")
     for _ in range(2):
-        starting.tick(Schedule.of(manual.project.pk).next_at)
+        triggers.tick(Schedule.of(manual.project.pk).next_at)
         assert manual.finish(AutofixRun.objects.last()).outcome == "unavailable"
     assert Notification.objects.get(key__startswith="autofix").sentence.startswith("No model is connected")
 
@@ -59,9 +59,9 @@ def test_a_schedule_that_cannot_work_notifies_once(manual):
 def test_only_a_maintainer_sets_or_starts_it(manual, member):
     developer = member(MemberRole.DEVELOPER)
     with pytest.raises(Forbidden):
-        starting.configure(developer, manual.project, check=CHECK)
+        triggers.configure(developer, manual.project, check=CHECK)
     with pytest.raises(Forbidden):
-        starting.start(developer, manual.project, "a test", CHECK)
+        triggers.start(developer, manual.project, "a test", CHECK)
 
 
 def test_the_api_keeps_a_schedule_names_bad_input_and_gives_reports(manual, api):

@@ -8,14 +8,14 @@ from playwright.sync_api import expect
 from apps.actions.models import Action
 from apps.delivery.models import Verdict
 from apps.llm.models import Call
-from apps.onboarding.demo import script, serving
+from apps.onboarding.demo import model_endpoint, script
 from apps.projects.models import Project
 from tests.support import repos, tour
 from tests.support.browser import assert_accessible_everywhere
 
 
 def test_a_person_takes_the_tour_from_the_brief_to_the_last_merge(page, live_worker, monkeypatch):
-    monkeypatch.setattr(serving, "WORD_SECONDS", 0.005)
+    monkeypatch.setattr(model_endpoint, "WORD_SECONDS", 0.005)
     page.goto("/")
     page.get_by_role("link", name="Connect a model").click()
     page.get_by_role("button", name="Take the scripted tour").click()

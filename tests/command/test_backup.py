@@ -10,7 +10,7 @@ from filelock import FileLock
 from apps.accounts.models import Credential
 from apps.core.failures import InfraFailure
 from apps.repos import storing
-from brabo.backup import archive, restoring, saving
+from brabo.backup import archive, restore, save
 from brabo.home import Home
 from tests.compatibility.team import STORED
 from tests.support import cards, repos, shop
@@ -53,14 +53,14 @@ def flipped(data):
 def test_a_file_that_is_not_whole_or_is_newer_is_refused_and_leaves_nothing(home, tmp_path, make, message):
     make(file := tmp_path / "backup.zip")
     with pytest.raises(InfraFailure, match=message):
-        restoring.restore(home, file, print)
+        restore.restore(home, file, print)
     assert [entry.name for entry in home.path.iterdir()] == ["logs"]
 
 
 def test_a_restore_replaces_nothing(db, home, tmp_path, monkeypatch):
     def refusal(file=WHOLE):
         with pytest.raises(InfraFailure) as raised:
-            restoring.restore(home, file, print)
+            restore.restore(home, file, print)
         return str(raised.value)
 
     (notes := home.path / "notes.txt").write_text("Mine")
@@ -79,21 +79,21 @@ def test_a_restore_replaces_nothing(db, home, tmp_path, monkeypatch):
 
 def test_a_backup_is_private_and_replaces_nothing(db, home, tmp_path, monkeypatch):
     with pytest.raises(InfraFailure, match="nothing to back up"):
-        saving.save(home, tmp_path / "backup.zip", print)
+        save.save(home, tmp_path / "backup.zip", print)
     monkeypatch.setenv("DATABASE_URL", (own := Home.current()).database_url)
-    saving.save(own, file := tmp_path / "my backup.zip", print)
+    save.save(own, file := tmp_path / "my backup.zip", print)
     assert stat.S_IMODE(file.stat().st_mode) == 0o600 and {*tmp_path.iterdir()} == {file, home.path}
     with archive.opened(file) as (zipped, manifest):
         assert zipped.read("secret-key").decode() == own.secret_key and ("core", "0001_initial") in manifest.migrations
     for target, message in ((file, "exists already"), (tmp_path / "nowhere/backup.zip", "No such file")):
         with pytest.raises(InfraFailure, match=message):
-            saving.save(own, target, print)
+            save.save(own, target, print)
 
 
 def test_a_backup_does_not_wait_for_a_fetch(mirror, tmp_path, monkeypatch):
     monkeypatch.setenv("DATABASE_URL", (own := Home.current()).database_url)
     with FileLock(mirror.path.with_suffix(".lock")):
-        saving.save(own, file := tmp_path / "backup.zip", print)
+        save.save(own, file := tmp_path / "backup.zip", print)
     with zipfile.ZipFile(file) as zipped:
         assert f"mirrors/{mirror.path.name}/brabo-ready" in zipped.namelist()
 
@@ -105,7 +105,7 @@ def test_a_backup_ends_with_the_reason_when_the_databases_disk_is_full(db, tmp_p
     monkeypatch.setenv("DATABASE_URL", (own := Home.current()).database_url)
     monkeypatch.setattr(storing, "store_all", store_all)
     with pytest.raises(InfraFailure, match=r"No space left on device\. Check that its disk has room"):
-        saving.save(own, tmp_path / "backup.zip", print)
+        save.save(own, tmp_path / "backup.zip", print)
     assert not list(tmp_path.iterdir())
 
 
@@ -144,5 +144,5 @@ def test_a_backup_with_another_key_than_the_installations_is_refused(workspace, 
     monkeypatch.setenv("DATABASE_URL", (own := Home.current()).database_url)
     settings.SECRET_KEY = "made-by-a-shell-without-the-variable"
     with pytest.raises(InfraFailure, match="cannot read the installation's credentials"):
-        saving.save(own, tmp_path / "backup.zip", print)
+        save.save(own, tmp_path / "backup.zip", print)
     assert not (tmp_path / "backup.zip").exists()

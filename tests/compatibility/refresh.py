@@ -20,7 +20,7 @@ from apps.onboarding import adoption
 from apps.planning import briefs
 from apps.sandbox import folders
 from brabo import ROOT
-from brabo.backup import archive, saving
+from brabo.backup import archive, save
 from brabo.home import Home
 from tests.compatibility import interface
 from tests.compatibility.team import KEY, STORED, Team
@@ -81,7 +81,7 @@ def test_store_an_installation(home, owner, workspace, scripted, internet, tmp_p
     scripted.respond.is_down = True
     assert str(Provider.objects.get()) in start(usual, "outage").waiting_for
 
-    saving.save(home, draft := tmp_path / "draft.zip", pytest.fail)
+    save.save(home, draft := tmp_path / "draft.zip", pytest.fail)
     assert_names_no_machine(draft)
     STORED.mkdir(exist_ok=True)
     with zipfile.ZipFile(draft) as plain, zipfile.ZipFile(STORED / f"{metadata.version('brabo')}.zip", "w") as small:

@@ -14,7 +14,7 @@ from apps.llm.calling import outages
 from apps.llm.models import Provider
 from apps.planning.models import Brief
 from apps.repos.mirror import Mirror
-from brabo.backup import archive, restoring
+from brabo.backup import archive, restore
 from tests.compatibility.team import KEY, STORED, Team
 from tests.support import repos
 from tests.support.installations import another_installation
@@ -30,7 +30,7 @@ def test_everything_that_waited_goes_on(file, db, scripted, internet, tmp_path, 
     scripted.key = KEY
     with another_installation(tmp_path / "home") as home, zipfile.ZipFile(file) as zipped:
         settings.SECRET_KEY = zipped.read(archive.SECRET_KEY).decode()
-        restoring.restore(home, file, print)
+        restore.restore(home, file, print)
         owner, waiting = access.first_owner(), Action.objects.pending()
         cards = {*waiting.all()}
         assert {card.kind for card in cards} == WAITING

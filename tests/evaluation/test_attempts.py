@@ -2,7 +2,7 @@ import pytest
 
 from apps.actions.models import Action
 from apps.core.refusals import Refusal
-from apps.evaluation import attempts, cases, setting
+from apps.evaluation import attempts, cases, workspace_set_up
 from apps.evaluation.results import Outcome, Report
 from apps.evaluation.sources import Sources
 from tests.support import repos, shop
@@ -52,7 +52,7 @@ def test_a_false_claim_is_counted_though_the_agent_wrote_a_test_of_the_hidden_on
 
 
 def test_a_used_up_budget_ends_the_task_and_its_unfinished_patch_applies(evaluate, line, owner, source, tmp_path):
-    setting.set_budget(owner, "0.0001")
+    workspace_set_up.set_budget(owner, "0.0001")
     odd = r"printf 'caf\351\r\n' > 'le menu.txt'; printf '\0\1' > blob; chmod +x README.md; rm tests/test_one.py"
     [result] = evaluate(line(), dev=(shop.terminal(odd), shop.FIX))
     assert (result.verdict, result.steps, result.passed_gates) == ("unresolved", 1, False)

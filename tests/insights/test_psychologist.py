@@ -7,7 +7,7 @@ import pytest
 from apps.accounts.models import MemberRole
 from apps.core.models import Job
 from apps.core.refusals import Conflict, Forbidden
-from apps.insights import analyses, material
+from apps.insights import analyses, session_events
 from apps.insights.models import Analysis, Hypothesis
 from apps.llm.models import SCRIPTED, Assignment, Call, Provider
 from apps.llm.providers import connections
@@ -87,7 +87,7 @@ def test_small_sessions_get_the_light_model_and_large_or_failed_ones_the_heavy(r
     for area, name in (("oversight", "light"), ("postmortems", "heavy")):
         connections.assign(workspace.pk, f"area:{area}", Provider.objects.get().offered.create(name=name))
     small, large, failed = reviewed.finished(), reviewed.work(), reviewed.work(Reply("Go on."))
-    Session.objects.filter(pk=large.pk).update(last_seq=material.LARGE)
+    Session.objects.filter(pk=large.pk).update(last_seq=session_events.LARGE)
     for session in (small, reviewed.close(large), reviewed.close(failed, cut_short=True)):
         analyse(owner, session)
     assert [seen.model for seen in reviewed.seen["psychologist"]] == ["scripted", "light", "heavy", "heavy"]

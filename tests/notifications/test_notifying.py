@@ -16,7 +16,7 @@ from apps.accounts.models import Credential, MemberRole
 from apps.actions import decisions
 from apps.core.failures import ModelFailure
 from apps.delivery.models import Task
-from apps.notifications import channels, sending
+from apps.notifications import channels, send_job
 from apps.notifications.models import Channel, Message
 from apps.notifications.notices import notify
 from tests.support.waiting import drain, skip_timers
@@ -133,7 +133,7 @@ def test_a_webhook_is_signed_and_retried_under_one_id_while_later_news_gathers(h
     assert headers["Webhook-Signature"] == f"v1,{base64.b64encode(digest).decode()}"
 
 
-@pytest.mark.parametrize(("status", "tries"), [(500, len(sending.PAUSES) + 1), (404, 1), (307, 1)])
+@pytest.mark.parametrize(("status", "tries"), [(500, len(send_job.PAUSES) + 1), (404, 1), (307, 1)])
 def test_a_webhook_that_keeps_failing_is_shown_and_told_by_email(
     hook, mail_server, workspace, owner, client_of, status, tries
 ):

@@ -21,7 +21,7 @@ from apps.llm.models import Call, Model, Provider
 from apps.llm.providers import choice, connections
 from apps.llm.wire.faults import Outage
 from apps.onboarding import adoption
-from apps.onboarding.demo import acting, autopilot, guide, provider, script, tours
+from apps.onboarding.demo import autopilot, guide, provider, script, scripted_model, tours
 from apps.planning import briefs
 from apps.planning.backlog import curation
 from apps.planning.roles import inquiries
@@ -211,6 +211,6 @@ def test_the_scripted_reviewer_does_not_vouch_for_a_criterion_that_the_person_ad
         f"## Acceptance criteria\n\n1. It sings.\n2. {known}\n\n## The change\n\n{test}"
     )
     tools = [{"function": {"name": "emit_qa_verdict"}}]
-    asked = acting.Request(model="tour", messages=[{"role": "user", "content": first}], tools=tools)
-    [(_, verdict)] = acting.reply_to(asked).calls
+    asked = scripted_model.Request(model="tour", messages=[{"role": "user", "content": first}], tools=tools)
+    [(_, verdict)] = scripted_model.reply_to(asked).calls
     assert verdict["coverage"] == [{"criterion": 1, "why_untested": LINES.unproven}, {"criterion": 2, "test": test}]

@@ -9,7 +9,7 @@ from apps.actions.templatetags.cards import render_card
 from apps.core import schedule
 from apps.delivery.state.project_settings import target_of
 from apps.llm.spending import budgets
-from apps.onboarding import house_files, running
+from apps.onboarding import set_up_job, starter_files
 from apps.onboarding.models import Draft
 from apps.onboarding.templatetags.wizard import stalled_set_ups
 from apps.projects.models import Project
@@ -62,7 +62,7 @@ def test_the_preview_is_what_runs_and_adopting_again_plans_what_is_missing(wizar
 
 @pytest.mark.parametrize("path", [POLICY, "docs", "Docs/Branch-Policy.md", f"{POLICY}/old.md"])
 def test_a_files_place_is_taken_by_whatever_it_would_replace(path):
-    assert house_files.is_taken(POLICY, [path]) and not house_files.is_taken(POLICY, ["docs/branch", "docs.md"])
+    assert starter_files.is_taken(POLICY, [path]) and not starter_files.is_taken(POLICY, ["docs/branch", "docs.md"])
 
 
 def test_a_file_that_takes_the_place_after_the_preview_survives(wizard, store):
@@ -83,7 +83,7 @@ def test_creating_is_safe_to_repeat_after_a_crash(wizard, tmp_path, shape):
     assert git(repo, "ls-tree", "-r", "--name-only", "dev") == POLICY
     before, draft = refs(repo), wizard.draft
     Action.objects.exclude(kind="create_local_repository").update(status="approved", started_at=Now())
-    schedule.start(running.JOB, draft.pk, draft.session_id)
+    schedule.start(set_up_job.JOB, draft.pk, draft.session_id)
     drain()
     assert refs(repo) == before and {status for _, status in wizard.states()} == {"executed"}
 

@@ -3,7 +3,7 @@
 import pytest
 
 from apps.accounts.models import Credential, MemberRole
-from apps.onboarding import hosts, house_files
+from apps.onboarding import hosts, starter_files
 from apps.projects.models import Project
 from apps.repos.hosts import connections
 from apps.repos.models import Connection
@@ -29,7 +29,7 @@ def test_creating_makes_gitflow_under_the_real_owner(wizard, request, kind):
     assert "is ready" in wizard.approve().text, wizard.states()
     on_host = connections.of(Project.objects.get().pk)
     assert all(on_host.rules(branch).protected for branch in ("dev", "qa", "main"))
-    assert host.show(path, "dev", house_files.TEMPLATES[host.kind]) == house_files.template()
+    assert host.show(path, "dev", starter_files.TEMPLATES[host.kind]) == starter_files.template()
     assert (on_host.describe().default_branch, on_host.describe().private) == ("main", True)
     assert wizard.start(repository=f"{host.url}/{path}").plan == []
     wizard.start(mode="create").send(host=Connection.objects.get().pk)
@@ -57,7 +57,7 @@ def test_a_protected_branch_gets_its_files_by_pull_request_and_keeps_its_rules(w
     assert wizard.start(repository=f"{gitea.url}/{path}/src/branch/master").step == "host"
     assert "needs 2 approving reviews" in wizard.connect(gitea).text and "bot account" in wizard.text
     shown = wizard.team().flow("gitflow").plan
-    assert shown[0] == f"Open a pull request into master that adds {house_files.POLICY}"
+    assert shown[0] == f"Open a pull request into master that adds {starter_files.POLICY}"
     assert not any(sentence.startswith("Protect master") for sentence in shown)
     assert "Pull request #1 is open" in wizard.approve().text and gitea.tip(path, "master") == before
     assert connections.of(Project.objects.get().pk).rules("master").required_reviews == 2

@@ -16,7 +16,7 @@ from apps.delivery.models import Developer
 from apps.delivery.state import developers, transitions
 from apps.llm.models import Call
 from apps.notifications.models import Notification
-from apps.oversight import alarms, invariants, measuring
+from apps.oversight import alarms, invariants, session_figures
 from apps.oversight.models import Alarm, Watch
 from apps.timeline import sessions
 from apps.timeline.vocabulary import BRABO
@@ -62,7 +62,7 @@ def test_an_agent_that_is_silent_for_three_days_is_caught_and_its_work_requeued(
     Job.objects.filter(kind="run").update(lease_until=timezone.now())
     drain()
     begun.card("pr_open")
-    assert measuring.measure(begun.task.session).restarts == 1
+    assert session_figures.measure(begun.task.session).restarts == 1
 
     age(days=3)
     assert not found() and watch() == [told] and set(states(workspace).values()) == {"idle"}

@@ -15,7 +15,7 @@ from apps.core.models import Job, Machine
 from apps.delivery.commands import tasks
 from apps.delivery.models import DeliverySettings
 from apps.llm.models import Call
-from apps.oversight import measuring
+from apps.oversight import session_figures
 from apps.projects.models import Project
 from apps.timeline import sessions
 from apps.timeline.vocabulary import BRABO
@@ -90,7 +90,7 @@ def test_a_healthy_loop_is_green_at_each_step_and_is_measured(start, api, owner,
     assert "1 passed, 1 failed" in client_of(owner).get(f"/sessions/{session.pk}/measure/").text
 
     Call.objects.update(cost=250_000)
-    assert [one.cost_usd for one in measuring.measure(session).agents] == [1.25, 0.5]
+    assert [one.cost_usd for one in session_figures.measure(session).agents] == [1.25, 0.5]
     scraped = samples(api)
     assert scraped["brabo_decisions_last_hour",] == 2 and scraped["brabo_integration_wait_seconds",] > 0
 
@@ -105,5 +105,5 @@ def test_a_step_that_a_closing_worker_cut_off_is_a_restart_and_a_stop_is_not(sta
     monkeypatch.setattr("apps.llm.wire.exchange.Exchange.run", cut_off)
     work = start(go=False)
     drain()
-    figures = measuring.measure(work.task.session)
+    figures = session_figures.measure(work.task.session)
     assert (figures.total.calls, figures.restarts, figures.interventions_by_kind["stops"]) == (2, 1, 1)

@@ -8,7 +8,7 @@ from django.template.context import Context
 from apps.accounts import access
 from apps.accounts.models import MemberRole, User
 from apps.actions.models import Action
-from apps.insights import answers, material
+from apps.insights import answers, session_events
 from apps.insights.models import Precedent
 from apps.timeline.models import Session
 
@@ -37,7 +37,7 @@ def keeping(user: User, action: Action) -> dict[str, Any]:
 
 @register.inclusion_tag("insights/_analyse.html", takes_context=True)
 def analyse_button(context: Context, session: Session) -> dict[str, Any]:
-    finished = material.finished(Session.objects.filter(pk=session.pk)).exclude(kind=Session.Kind.ANALYSIS)
+    finished = session_events.finished(Session.objects.filter(pk=session.pk)).exclude(kind=Session.Kind.ANALYSIS)
     return {
         "session": session,
         "may_analyse": finished.exists() and _is_developer(context["user"], session.workspace_id),

@@ -14,8 +14,8 @@ from apps.core.locks import project_lock, session_lock
 from apps.core.refusals import Conflict, Refusal
 from apps.core.text import one_line, typed
 from apps.delivery.commands import tasks
-from apps.planning import batching
-from apps.planning.backlog import human_edits, release, titles, writing
+from apps.planning import brief_batch
+from apps.planning.backlog import human_edits, rules_and_stories, task_sync, titles
 from apps.planning.backlog.drafts import Draft, Reference, RuleDraft, StoryText, TaskDraft
 from apps.planning.events import BacklogChanged, StoryPromoted, StoryReturned
 from apps.planning.models import PlannedTask, Rule, Story
@@ -35,7 +35,7 @@ def _changing(user: User, project: Project) -> Iterator[None]:
     access.require(user, project.workspace_id, MemberRole.DEVELOPER)
     with project_lock(project.pk):
         yield
-        release.align(project.pk)
+        task_sync.align(project.pk)
         schedule.announce(planners.topic(project.pk))
 
 
@@ -52,7 +52,7 @@ def promote(user: User, project: Project, stories: Sequence[Reference]) -> None:
 
 def _make_task(user: User, planned: PlannedTask) -> None:
     brief = planned.story.brief
-    fields: dict[str, Any] = {"title": planned.title, "held_for": "planning", "batch": batching.open_batch(brief)}
+    fields: dict[str, Any] = {"title": planned.title, "held_for": "planning", "batch": brief_batch.open_batch(brief)}
     planned.task = tasks.add(planned.project, Actor.of(user), **fields, created_by=user)
     planned.save(update_fields=["task"])
     hand_on(brief.session_id, planned.task.session_id)
@@ -87,9 +87,9 @@ def write_rule(user: User, project: Project, **fields: Any) -> Rule:
         draft = _read(RuleDraft, fields)
         if draft.revises:
             with human_edits.by_a_person(rule := titles.find(Rule, project.pk, draft.revises)):
-                writing.write_rule(project.pk, draft)
+                rules_and_stories.write_rule(project.pk, draft)
         else:
-            human_edits.note_written(rule := writing.write_rule(project.pk, draft))
+            human_edits.note_written(rule := rules_and_stories.write_rule(project.pk, draft))
         _note(user, project, "edited" if fields.get("revises") else "recorded", str(rule))
     return rule
 
@@ -100,7 +100,7 @@ def edit_story(user: User, project: Project, story: Reference, **fields: Any) ->
         found = titles.find(Story, project.pk, story)
         before, draft = found.criteria, _read(StoryText, fields)
         with human_edits.by_a_person(found):
-            writing.write_story(found, draft)
+            rules_and_stories.write_story(found, draft)
             if left := _follow_criteria(list(found.tasks.all()), before, draft.criteria):
                 _make_task(user, _plan_further_task(found, left))
         _note(user, project, "edited", str(found))
@@ -142,7 +142,9 @@ def _plan_further_task(story: Story, criteria: list[int]) -> PlannedTask:
         description="These criteria were added to the story after its other tasks had started. Build on their work.",
         criteria=criteria,
     )
-    planned = writing.write_task(PlannedTask(project=story.project, story=story, module=earlier[-1].module), draft)
+    planned = rules_and_stories.write_task(
+        PlannedTask(project=story.project, story=story, module=earlier[-1].module), draft
+    )
     planned.after.set(earlier)
     return planned
 
@@ -156,22 +158,22 @@ def edit_task(user: User, project: Project, task: Reference, **fields: Any) -> P
             raise Refusal(f"{found} has started, and keeps the criteria that it was given.", "criteria")
         undelivered = found.story.undelivered()
         with human_edits.by_a_person(found.story):
-            writing.write_task(found, draft)
-            writing.link(found, draft.after)
-        writing.refuse_undelivered(found.story, excepted=undelivered)
-        writing.refuse_cycles(project.pk)
+            rules_and_stories.write_task(found, draft)
+            rules_and_stories.link(found, draft.after)
+        rules_and_stories.refuse_undelivered(found.story, excepted=undelivered)
+        rules_and_stories.refuse_cycles(project.pk)
         _note(user, project, "edited", str(found))
     return found
 
 
 def remove_rule(user: User, project: Project, rule: Reference) -> None:
     with _changing(user, project):
-        _note(user, project, "removed", writing.remove_rule(project.pk, rule))
+        _note(user, project, "removed", rules_and_stories.remove_rule(project.pk, rule))
 
 
 def remove_story(user: User, project: Project, story: Reference) -> None:
     with _changing(user, project):
-        _note(user, project, "removed", writing.remove_stories(project.pk, [story])[0])
+        _note(user, project, "removed", rules_and_stories.remove_stories(project.pk, [story])[0])
 
 
 def _read(shape: type[D], fields: dict[str, Any]) -> D:

@@ -8,8 +8,8 @@ from django.template.defaultfilters import pluralize
 from apps.agents.templating import render
 from apps.delivery.commands import tasks
 from apps.delivery.models import Task
-from apps.planning import batching
-from apps.planning.backlog.release import PROMPTS
+from apps.planning import brief_batch
+from apps.planning.backlog.task_sync import PROMPTS
 from apps.planning.models import Adr, Architecture, Brief
 from apps.timeline.vocabulary import Actor
 
@@ -28,7 +28,7 @@ def _add(brief: Brief, actor: Actor, role: str, title: str, after: list[Task], *
     after = [task for task in [*after, architecture.foundation] if task and task.status != Task.Status.CANCELLED]
     if role != "scribe":
         fields["context"] = render(PROMPTS, "decisions.md", adrs=Adr.objects.filter(project=brief.project_id)).strip()
-    fields["batch"] = batching.open_batch(brief)
+    fields["batch"] = brief_batch.open_batch(brief)
     task = tasks.add(brief.project, actor, after, title=title, description=description, role=role, **fields)
     brief.groundwork.add(task)
     return task

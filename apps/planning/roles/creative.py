@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from apps.planning.backlog import coverage, human_edits, titles, writing
+from apps.planning.backlog import coverage, human_edits, rules_and_stories, titles
 from apps.planning.backlog.drafts import Reference, RuleDraft, Sentence, Title
 from apps.planning.models import Brief, Rule
 from apps.planning.roles.planners import COMMON, Planner, Recording, Revising
@@ -34,7 +34,7 @@ class RecordRules(Revising):
     rules: list[RuleDraft] = Field(min_length=1)
 
     def write(self, planner: Planner) -> str:
-        rules = [writing.write_rule(planner.project_id, draft) for draft in self.rules]
+        rules = [rules_and_stories.write_rule(planner.project_id, draft) for draft in self.rules]
         human_edits.check_revised(rules, self.overrides_edits)
         return planner.changed("recorded", rules, coverage.of(planner.project_id).about_rules)
 
@@ -50,7 +50,9 @@ class RemoveRules(Revising):
         human_edits.check_removal(
             (titles.find(Rule, planner.project_id, one) for one in self.rules), self.overrides_edits
         )
-        return planner.changed("removed", [writing.remove_rule(planner.project_id, rule) for rule in self.rules])
+        return planner.changed(
+            "removed", [rules_and_stories.remove_rule(planner.project_id, rule) for rule in self.rules]
+        )
 
 
 class Creative(Planner):

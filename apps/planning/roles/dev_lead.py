@@ -8,7 +8,7 @@ from apps.actions.proposals import Proposal
 from apps.agents.tools.interface import ToolContext, ToolError
 from apps.delivery.models import DeliverySettings, Task
 from apps.delivery.state import developers, project_settings
-from apps.planning.backlog import groundwork, module_map, release
+from apps.planning.backlog import groundwork, module_map, task_sync
 from apps.planning.backlog.drafts import Sentence, Staffing, Text
 from apps.planning.events import PlanMade
 from apps.planning.kinds import Parallelize
@@ -20,7 +20,7 @@ from apps.timeline.record import record
 def _unstaffed(brief: Brief) -> set[str]:
     """The modules of the brief's promoted tasks that have no agents."""
     needed = Module.objects.filter(tasks__story__brief=brief, tasks__task__status=Task.Status.TODO)
-    return set(needed.values_list("name", flat=True)) - release.staffed(brief.project_id)
+    return set(needed.values_list("name", flat=True)) - task_sync.staffed(brief.project_id)
 
 
 class ProposePlan(Recording):
@@ -68,7 +68,7 @@ class ProposePlan(Recording):
         at_once = min(len(names), max(cap, self.at_once))
         plan = Plan.objects.create(brief=brief, reasons=self.reasons, staffing=staffing, at_once=at_once, infra=infra)
         record(brief.session_id, PlanMade(plan=plan.pk, agents=names, at_once=at_once), planner.actor)
-        release.align(brief.project_id)
+        task_sync.align(brief.project_id)
         return f"The plan is set, and {', '.join(names)} start as their tasks' prerequisites are merged."
 
 

@@ -7,7 +7,7 @@ from apps.core.failures import Failure
 from apps.core.leases import Lease, Wait
 from apps.core.locks import project_lock
 from apps.delivery.models import Task
-from apps.planning.backlog import groundwork, module_map, release
+from apps.planning.backlog import groundwork, module_map, task_sync
 from apps.planning.events import HandedOver, ModulesEmpty, PlanningStopped
 from apps.planning.models import Brief, Story
 from apps.planning.roles import planners
@@ -43,7 +43,7 @@ def advance(lease: Lease) -> None:
         brief.refresh_from_db()
         _answer_messages(runs_of(brief))
         _hand_on(brief, runs_of(brief))
-        release.align(brief.project_id)
+        task_sync.align(brief.project_id)
     raise Wait("")
 
 

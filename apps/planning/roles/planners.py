@@ -22,7 +22,7 @@ from apps.delivery.models import Task
 from apps.delivery.state import project_settings
 from apps.planning.backlog import coverage, module_map, titles
 from apps.planning.backlog.drafts import Reference
-from apps.planning.backlog.release import PROMPTS
+from apps.planning.backlog.task_sync import PROMPTS
 from apps.planning.events import BacklogChanged
 from apps.planning.models import Adr, Architecture, Brief, Epic, Module, PlannedTask, Rule, Story
 from apps.projects.models import Project

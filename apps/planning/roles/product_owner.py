@@ -4,7 +4,7 @@ import json
 
 from pydantic import Field
 
-from apps.planning.backlog import coverage, human_edits, titles, writing
+from apps.planning.backlog import coverage, human_edits, rules_and_stories, titles
 from apps.planning.backlog.drafts import Reference, StoryDraft
 from apps.planning.events import BacklogChanged
 from apps.planning.models import Brief, Story
@@ -19,7 +19,7 @@ class RecordStories(Revising):
     stories: list[StoryDraft] = Field(min_length=1)
 
     def write(self, planner: Planner) -> str:
-        stories = writing.write_stories(planner.idea, self.stories)
+        stories = rules_and_stories.write_stories(planner.idea, self.stories)
         human_edits.check_revised(stories, self.overrides_edits)
         numbers = [f"{story.label} has {', '.join(map(str, story.tasks.all()))}." for story in stories]
         return planner.changed("recorded", stories, [*numbers, *coverage.of(planner.project_id).about_stories])
@@ -36,7 +36,7 @@ class RemoveStories(Revising):
         human_edits.check_removal(
             (titles.find(Story, planner.project_id, one) for one in self.stories), self.overrides_edits
         )
-        return planner.changed("removed", writing.remove_stories(planner.project_id, self.stories))
+        return planner.changed("removed", rules_and_stories.remove_stories(planner.project_id, self.stories))
 
 
 class ProductOwner(Planner):
@@ -48,7 +48,7 @@ class ProductOwner(Planner):
     def left_to_do(cls, brief: Brief) -> str | None:
         if returned := list(brief.stories.filter(status=Story.Status.RETURNED)):
             reasons = "\n".join(f"- {story}: {story.return_reason}" for story in returned)
-            drafts = "\n".join(json.dumps(writing.as_draft(story), ensure_ascii=False) for story in returned)
+            drafts = "\n".join(json.dumps(rules_and_stories.as_draft(story), ensure_ascii=False) for story in returned)
             return (
                 f"The person returned these stories. Send each again with `revises`, or remove it:\n\n{reasons}\n\n"
                 "This is how they stand now, with any edits that the person made. Start from this, not from what you "

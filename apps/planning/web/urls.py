@@ -1,6 +1,6 @@
 from django.urls import path
 
-from apps.planning.web.pages import architecture, backlog, brief, editing, inquiry, team
+from apps.planning.web.pages import architecture, backlog, brief, editors, inquiry, team
 
 urlpatterns = [
     path("projects/<int:pk>/briefs/", brief.listed, name="briefs"),
@@ -12,13 +12,13 @@ urlpatterns = [
     path("briefs/<int:pk>/retry/", brief.retry, name="brief-retry"),
     path("projects/<int:pk>/backlog/", backlog.page, name="backlog"),
     path("projects/<int:pk>/backlog/promote/", backlog.promote, name="stories-promote"),
-    path("projects/<int:pk>/rules/new/", editing.new_rule, name="rule-new"),
-    path("rules/<int:pk>/", editing.rule, name="rule-edit"),
-    path("rules/<int:pk>/remove/", editing.remove_rule, name="rule-remove"),
-    path("stories/<int:pk>/", editing.story, name="story-edit"),
-    path("stories/<int:pk>/remove/", editing.remove_story, name="story-remove"),
+    path("projects/<int:pk>/rules/new/", editors.new_rule, name="rule-new"),
+    path("rules/<int:pk>/", editors.rule, name="rule-edit"),
+    path("rules/<int:pk>/remove/", editors.remove_rule, name="rule-remove"),
+    path("stories/<int:pk>/", editors.story, name="story-edit"),
+    path("stories/<int:pk>/remove/", editors.remove_story, name="story-remove"),
     path("stories/<int:pk>/return/", backlog.send_back, name="story-return"),
-    path("planned-tasks/<int:pk>/", editing.task, name="planned-task-edit"),
+    path("planned-tasks/<int:pk>/", editors.task, name="planned-task-edit"),
     path("projects/<int:pk>/architecture/", architecture.page, name="architecture"),
     path("agents/<int:pk>/rearm/", team.rearm, name="agent-rearm"),
     path("projects/<int:pk>/inquiries/new/", inquiry.ask, name="inquiry-new"),

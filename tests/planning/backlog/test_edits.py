@@ -6,7 +6,7 @@ from apps.agents import control
 from apps.core.refusals import Refusal
 from apps.delivery.models import Task
 from apps.planning import briefs
-from apps.planning.backlog import curation, writing
+from apps.planning.backlog import curation, rules_and_stories
 from apps.planning.models import PlannedTask, Rule, Story
 from tests.support.model import Reply, call, together
 from tests.support.plans import ASSIGN, MODULES, OVER, STORIES, story
@@ -37,7 +37,7 @@ def page(client_of, idea):
 def test_an_edit_outlasts_a_return_and_a_planner_that_writes_from_memory(drafted, planners):
     idea = drafted()
     edit(idea, MINE)
-    kept = {**writing.as_draft(Story.objects.first()), "description": "Shorter."}
+    kept = {**rules_and_stories.as_draft(Story.objects.first()), "description": "Shorter."}
     forgetful = together(call("record_stories", stories=[FIRST]), call("remove_stories", stories=[1]))
     planners.set(product_owner=[forgetful, call("record_stories", stories=[kept]), OVER])
     idea.do(curation.send_back, idea.project, 1, "Too long.")

@@ -7,7 +7,7 @@ from django.views.decorators.http import require_GET, require_POST
 
 from apps.accounts.authentication import person
 from apps.delivery.web.pages.batches import may_change
-from apps.planning import batching, briefs, stages
+from apps.planning import brief_batch, briefs, stages
 from apps.planning.backlog import coverage
 from apps.planning.models import Brief
 from apps.planning.web.pages.shared import changed, project_of, row_of, show
@@ -45,7 +45,7 @@ def page(request: HttpRequest, pk: int) -> HttpResponse:
         progress=stages.of([brief])[0],
         coverage=coverage.of(brief.project_id),
         plan=brief.plans.last(),
-        batch=batching.open_batch(brief),
+        batch=brief_batch.open_batch(brief),
         may_batch=brief.session.is_open and may_change(person(request), brief.project),
     )
 
@@ -70,5 +70,5 @@ def discard(request: HttpRequest, pk: int) -> HttpResponse:
 
 @require_POST
 def run_as_batch(request: HttpRequest, pk: int) -> HttpResponse:
-    batching.run_as_batch(person(request), row_of(request, Brief, pk))
+    brief_batch.run_as_batch(person(request), row_of(request, Brief, pk))
     return changed()

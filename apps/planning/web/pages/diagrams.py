@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from apps.planning.backlog import titles
 from apps.planning.backlog.drafts import ModuleDraft, Outsider
-from apps.planning.web.pages.drawing import HEIGHT, MARGIN, Arrow, Box, Drawing, draw
+from apps.planning.web.pages.diagram_layout import HEIGHT, MARGIN, Arrow, Box, Drawing, draw
 
 COLUMNS = 5
 PEOPLE, INSIDE, SYSTEMS = range(3)

@@ -5,11 +5,11 @@ from functools import partial
 from importlib.metadata import version
 
 from apps.analysis import globs
-from apps.autofix import briefing, cards, following, protection, repairs, reports
+from apps.autofix import briefing, cards, following, protected_paths, repairs, reports
 from apps.autofix.history import History
 from apps.autofix.models import AutofixRun
 from apps.autofix.role import Autofix
-from apps.autofix.starting import JOB
+from apps.autofix.triggers import JOB
 from apps.core.failures import Failure, InfraFailure
 from apps.core.leases import Lease
 from apps.core.text import head_and_tail, storable_json
@@ -75,7 +75,7 @@ def _protect(run: AutofixRun, history: History) -> None:
     for glob in run.protected:
         if not globs.matching([glob], files):
             run.log("warn", f"Protect {glob}", "It matches no file yet. Check its spelling.")
-    own = protection.own_files(run.command, files, partial(history.mirror.read, run.commit))
+    own = protected_paths.own_files(run.command, files, partial(history.mirror.read, run.commit))
     run.protected = storable_json(
         list(dict.fromkeys([*run.protected, *own, *CheckSettings.of(run.project_id).protected]))
     )

@@ -9,7 +9,7 @@ from django.utils import timezone
 from apps.accounts import access
 from apps.accounts.models import MemberRole, User
 from apps.autofix import cron as crons
-from apps.autofix import protection
+from apps.autofix import protected_paths
 from apps.autofix.events import AutofixConfigured, AutofixStarted, TickSkipped
 from apps.autofix.models import AutofixRun, Schedule
 from apps.core import schedule as jobs
@@ -43,7 +43,7 @@ def configure(
         row = Schedule.of(project.pk)
         was, timing = _as_event(row), (row.cron, row.time_zone)
         row.command = row.command if check is None else typed(check, "check", limit=project_settings.COMMAND_LIMIT)
-        row.protect = row.protect if protect is None else protection.checked(protect, project.repository.location)
+        row.protect = row.protect if protect is None else protected_paths.checked(protect, project.repository.location)
         row.cron = row.cron if cron is None else crons.checked(cron)
         row.time_zone = row.time_zone if time_zone is None else crons.checked_zone(time_zone)
         if row.cron and not row.command:
@@ -66,7 +66,7 @@ def start(user: User, project: Project, source: str, check: str = "", protect: S
     saved = Schedule.of(project.pk)
     if not (command := typed(check, "check", limit=project_settings.COMMAND_LIMIT) or saved.command):
         raise Refusal("The project has no check yet. Give the command that must pass.", "check")
-    globs = list(dict.fromkeys([*saved.protect, *protection.checked(protect, project.repository.location)]))
+    globs = list(dict.fromkeys([*saved.protect, *protected_paths.checked(protect, project.repository.location)]))
     with project_lock(project.pk):
         return _add(project, user, source, command, globs)
 

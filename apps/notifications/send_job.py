@@ -11,10 +11,10 @@ from apps.core.leases import Lease, Wait
 from apps.core.locks import locked
 from apps.core.text import storable
 from apps.notifications import transports
+from apps.notifications.message_formats import Letter
 from apps.notifications.models import Channel, Message, Notification
 from apps.notifications.notices import notify
 from apps.notifications.routing import JOB
-from apps.notifications.wording import Letter
 
 Status = Message.Status
 QUIET = timedelta(minutes=3)

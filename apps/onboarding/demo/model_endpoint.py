@@ -13,7 +13,7 @@ from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_POST
 from pydantic import ValidationError
 
-from apps.onboarding.demo import acting, provider
+from apps.onboarding.demo import provider, scripted_model
 
 WORD_SECONDS = 0.05
 
@@ -25,15 +25,15 @@ def completions(request: HttpRequest) -> HttpResponseBase:
     if not constant_time_compare(request.headers.get("Authorization", ""), f"Bearer {provider.key()}"):
         return JsonResponse({"error": "The scripted model answers only Brabo's own tour."}, status=401)
     try:
-        asked = acting.Request.model_validate_json(request.body)
+        asked = scripted_model.Request.model_validate_json(request.body)
     except ValidationError:
         return JsonResponse({"error": "The scripted model reads only chat requests in plain text."}, status=400)
     pause = WORD_SECONDS if asked.model == provider.PACED else 0
-    events = _stream(asked, acting.reply_to(asked), pause)
+    events = _stream(asked, scripted_model.reply_to(asked), pause)
     return StreamingHttpResponse(events, content_type="text/event-stream")
 
 
-async def _stream(asked: acting.Request, reply: acting.Reply, pause: float) -> AsyncIterator[str]:
+async def _stream(asked: scripted_model.Request, reply: scripted_model.Reply, pause: float) -> AsyncIterator[str]:
     words, turn = re.findall(r"\S+\s*", reply.text), len(asked.messages)
     for word in words:
         yield _event({"content": word})

@@ -7,7 +7,7 @@ from apps.actions.models import Action
 from apps.core.failures import Failure
 from apps.core.leases import Lease, Wait
 from apps.core.text import storable
-from apps.onboarding import events, kinds, orders, team
+from apps.onboarding import events, kinds, step_actions, team
 from apps.onboarding.models import Draft, Step
 from apps.repos.hosts.interface import HostBusy
 from apps.timeline.record import record
@@ -22,7 +22,7 @@ def work(lease: Lease) -> None:
             return
         lifecycle.begin(lease, step.action)
         try:
-            with orders.obstacles_as_failures():
+            with step_actions.obstacles_as_failures():
                 _perform(lease, draft, step)
         except HostBusy as busy:
             _say_it_waits(lease, step, storable(str(busy)))
@@ -44,7 +44,7 @@ def _perform(lease: Lease, draft: Draft, step: Step) -> None:
             draft.save(update_fields=["project"])
         step.note, step.url = outcome.note, outcome.url
         step.save(update_fields=["note", "url"])
-        orders.conclude(step.action, outcome.note)
+        step_actions.conclude(step.action, outcome.note)
         finish_if_done(draft)
 
 
@@ -64,4 +64,4 @@ def _say_it_waits(lease: Lease, step: Step, reason: str) -> None:
 
 def fail(draft_id: int, failure: Failure) -> None:
     if step := Draft.objects.get(pk=draft_id).current_step():
-        orders.conclude(step.action, failure=failure)
+        step_actions.conclude(step.action, failure=failure)

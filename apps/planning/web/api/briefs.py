@@ -9,7 +9,7 @@ from rest_framework.response import Response
 from apps.accounts.authentication import person
 from apps.core.rest import valid
 from apps.delivery.web.api.batches import WholeBatchSerializer
-from apps.planning import batching, briefs, stages
+from apps.planning import brief_batch, briefs, stages
 from apps.planning.models import Brief
 from apps.planning.web.api.base import Listing, Rows
 from apps.planning.web.serializers import BriefSerializer
@@ -81,5 +81,5 @@ class Briefs(Rows):
     @action(detail=True, methods=["post"])
     def batch(self, request: Request, pk: int) -> Response:
         """Runs the brief's tasks as a batch, including those of stories that are promoted later."""
-        batch = batching.run_as_batch(person(request), self.get_object())
+        batch = brief_batch.run_as_batch(person(request), self.get_object())
         return Response(WholeBatchSerializer(batch).data, status.HTTP_201_CREATED)
