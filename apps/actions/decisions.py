@@ -38,6 +38,10 @@ def decide(user: User, action: Action, *, approve: bool, reason: str = "", answe
         action.decided_by, action.decided_at, action.reason = user, timezone.now(), reason
         action.answer = answered
         action.save(update_fields=["status", "decided_by", "decided_at", "reason", "answer"])
+        if action.proposal and action.proposal.is_setting and action.project_id:
+            action.proposal.store_setting(action.project_id, user, approved=approve, answer=answered)
+            if approve:
+                Action.objects.filter(pk=action.pk).update(status=Action.Status.EXECUTED, started_at=action.decided_at)
         summary, said = (f"{action.sentence} ({option.label})", []) if option else (action.sentence, answered or [])
         decided = ActionDecided(action=action.pk, status=action.status, summary=summary, reason=reason, answer=said)
         record(action.session_id, decided, Actor.of(user))

@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 from django.db import models
 from pydantic import BaseModel, ConfigDict
 
-from apps.accounts.models import MemberRole
+from apps.accounts.models import MemberRole, User
 from apps.core.refusals import Refusal
 from apps.core.text import storable_json
 
@@ -72,6 +72,8 @@ class Proposal(BaseModel):
     deny_label: ClassVar[str] = "Deny"
     deny_verb: ClassVar[str] = ""
     """For “Reason to …”, where the label is no verb."""
+    is_setting: ClassVar[bool] = False
+    """It asks only for a project's setting, so storing the decision leaves its proposer nothing to execute."""
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -118,6 +120,10 @@ class Proposal(BaseModel):
         if given:
             raise Refusal("This action asks no question, so it takes no answer.", "answer")
         return None
+
+    def store_setting(self, project_id: int, user: User, *, approved: bool, answer: list[str] | None) -> None:
+        """Writes the rows that a decision amounts to, in its transaction. Only for a kind that `is_setting`."""
+        raise NotImplementedError
 
     def card_context(self) -> dict[str, Any]:
         return {}

@@ -6,12 +6,13 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
-from apps.accounts.models import MemberRole
+from apps.accounts.models import MemberRole, User
 from apps.actions.proposals import Autonomy, Proposal, Target
 from apps.core.refusals import Refusal
 from apps.core.text import one_line
 from apps.sandbox.command_policy import commands, denials, paths, patterns
 from apps.sandbox.interface import WORKSPACE
+from apps.sandbox.models import Host
 
 UNCONTAINED = "Brabo is running uncontained"
 ONCE, PROJECT = "once", "project"
@@ -158,6 +159,7 @@ class NetworkAccess(Proposal):
     approve_label = "Allow"
     deny_label = "Never"
     deny_verb = "refuse"
+    is_setting = True
 
     host: str
     command: str = ""
@@ -174,3 +176,8 @@ class NetworkAccess(Proposal):
         if scope not in ("", PROJECT, ONCE):
             raise Refusal(f"Answer “{ONCE}” or “{PROJECT}”. With no answer, it is for the project.", "answer")
         return [ONCE] if scope == ONCE else None
+
+    def store_setting(self, project_id: int, user: User, *, approved: bool, answer: list[str] | None) -> None:
+        if answer != [ONCE]:
+            said = {"effect": Host.Effect.ALLOWED if approved else Host.Effect.NEVER, "set_by": user}
+            Host.objects.get_or_create(project_id=project_id, name=self.host, defaults=said)

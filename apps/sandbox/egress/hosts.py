@@ -1,11 +1,6 @@
 """What people have said about a project's hosts, on cards and in its settings. There is no built-in list."""
 
-from typing import Any
-
 from django.db.models import Q
-from django.db.models.functions import Now
-from django.db.models.signals import post_save
-from django.dispatch import receiver
 
 from apps.accounts import access
 from apps.accounts.models import MemberRole, User
@@ -50,20 +45,6 @@ def effect_on(project_id: int, destination: Destination, job: Job) -> Effect | N
     allowed_once = cards_on(project_id, destination.name).filter(answer=[ONCE])
     asked_here = Q(job_id=job.pk, session=None) | Q(session=job.session_id or 0)
     return Effect.ALLOWED if HostRequest.objects.filter(asked_here, action__in=allowed_once).exists() else None
-
-
-@receiver(post_save, sender=Action)
-def remember(instance: Action, **unused: Any) -> None:
-    """In the decision's own transaction, so that it holds even if whoever asked is gone by then."""
-    card = instance
-    if card.kind != NetworkAccess.kind or not card.decided_by or not card.project_id:
-        return
-    allowed = card.status == Action.Status.APPROVED
-    if allowed:
-        Action.objects.filter(pk=card.pk).update(status=Action.Status.EXECUTED, started_at=Now())
-    if card.answer != [ONCE] and (allowed or card.status == Action.Status.DENIED):
-        said = {"effect": Effect.ALLOWED if allowed else Effect.NEVER, "set_by": card.decided_by}
-        Host.objects.get_or_create(project_id=card.project_id, name=card.payload["host"], defaults=said)
 
 
 def put(user: User, project: Project, host: str, effect: str) -> Host:
