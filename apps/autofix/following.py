@@ -10,7 +10,7 @@ from apps.core.leases import Lease, Wait
 from apps.core.locks import session_lock
 from apps.core.models import Job, JobQuerySet
 from apps.core.text import head_and_tail
-from apps.delivery.checks import rules, suites
+from apps.delivery.checks import rules, suites, tree_runs
 from apps.delivery.commands import tasks
 from apps.delivery.kinds import GitMerge
 from apps.delivery.models import Suite, Task
@@ -29,7 +29,7 @@ Status = Task.Status
 def await_check(run: AutofixRun, suite: Suite, lease: Lease) -> bool:
     """False if the run has ended instead, because the check waits for a decision, such as on a new host."""
     try:
-        suites.result(lease, [suite], "the check, which is running")
+        tree_runs.wait(lease, [suite], "the check, which is running")
     except Wait as wait:
         if not (card := _awaited(Job.objects.filter(kind=suites.JOB, subject=suite.pk))):
             raise Wait(str(wait), seconds=LOOK_SECONDS) from None

@@ -1,12 +1,16 @@
 """Delivery's kinds of job. Importing a role's module declares the role."""
 
+from functools import partial
+
 from apps.core.schedule import JobKind, reconciler
 from apps.delivery.batches import batch_job
-from apps.delivery.checks import suites
+from apps.delivery.checks import suites, tree_runs
 from apps.delivery.checks.browser import page_runs
 from apps.delivery.development import dev
 from apps.delivery.flow import polling, pruning, task_job, team
 from apps.delivery.merge_queue import queue_job
+from apps.delivery.models import Suite
+from apps.delivery.models.checks import Look
 from apps.delivery.review import qa
 from apps.delivery.state import transitions
 from apps.delivery.web import costs as costs
@@ -15,8 +19,8 @@ ROLES = (dev.Dev, qa.Qa)
 
 JobKind(transitions.TEAM_JOB, "git", team.hand_out)
 JobKind(transitions.JOB, "git", task_job.drive, task_job.fail)
-JobKind(suites.JOB, "suites", suites.run, suites.fail)
-JobKind(page_runs.JOB, "suites", page_runs.run, page_runs.fail)
+JobKind(Suite.JOB, "suites", suites.run, partial(tree_runs.fail, Suite))
+JobKind(Look.JOB, "suites", page_runs.run, partial(tree_runs.fail, Look))
 JobKind(queue_job.JOB, "git", queue_job.work, queue_job.fail)
 JobKind(transitions.WATCH_JOB, "git", polling.watch)
 JobKind(batch_job.JOB, "git", batch_job.advance)

@@ -5,11 +5,10 @@ import re
 from django.db import transaction
 
 from apps.core import schedule
-from apps.core.failures import Failure, InfraFailure
+from apps.core.failures import Failure
 from apps.core.leases import Lease
 from apps.core.text import one_line
-from apps.delivery.models import DeliverySettings
-from apps.environments import sandboxes
+from apps.delivery.checks import tree_runs
 from apps.evaluation.cases import Case
 from apps.evaluation.models import HiddenRun
 from apps.repos import names
@@ -49,17 +48,14 @@ def start(project_id: int, case: Case, commit: str, solution_patch: bytes = b"")
 
 def run(lease: Lease) -> None:
     row = HiddenRun.objects.get(pk=lease.subject)
-    seconds = DeliverySettings.of(row.project_id).test_seconds
-    with sandboxes.throwaway(row.project_id, row.commit, lease) as ready:
-        if ready.problem:
-            raise InfraFailure(ready.problem)
+    with tree_runs.sandbox(row.project_id, row.commit, lease) as (box, seconds):
         for patch in filter(None, map(bytes, (row.solution_patch, row.test_patch))):
-            laid = ready.box.exchange(_LAY.format(base=row.base), stdin=patch, limit=0)
+            laid = box.exchange(_LAY.format(base=row.base), stdin=patch, limit=0)
             if laid.exit_code != 0:
                 row.status, row.output = Status.UNAPPLIED, laid.stderr
                 break
         else:
-            done = ready.box.run(row.command, seconds=seconds, limit=OUTPUT_LIMIT)
+            done = box.run(row.command, seconds=seconds, limit=OUTPUT_LIMIT)
             row.status, row.exit_code, row.output = Status.RAN, done.exit_code, done.output
     with lease.atomic():
         row.save()

@@ -7,7 +7,7 @@ from apps.core.failures import Failure, InfraFailure
 from apps.core.leases import Lease
 from apps.core.locks import project_lock, session_lock
 from apps.core.models import Job
-from apps.delivery.checks import suites
+from apps.delivery.checks import suites, tree_runs
 from apps.delivery.models import Suite
 from apps.delivery.state import project_settings
 from apps.environments import configuring, detection, manifests
@@ -64,7 +64,7 @@ def work(lease: Lease) -> None:
         )
         with lease.atomic():
             trial.save()
-    suites.result(lease, [trial.suite], "the set-up and the tests")
+    tree_runs.wait(lease, [trial.suite], "the set-up and the tests")
     with lease.atomic():
         record(sessions.standing(trial.project).pk, TrialEnded(passed=trial.suite.passed))
 

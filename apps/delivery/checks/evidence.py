@@ -6,7 +6,7 @@ from typing import Any
 
 from apps.analysis.inspection import irreversible, outputs, testfiles
 from apps.core.leases import Lease
-from apps.delivery.checks import linting, suites, tests_by_path
+from apps.delivery.checks import linting, suites, tests_by_path, tree_runs
 from apps.delivery.checks.browser import gate as browser
 from apps.delivery.development import conflicts
 from apps.delivery.events import EvidenceReady
@@ -61,7 +61,7 @@ def _run_tests(task: Task, round: Round, command: str, files: list[FileDiff], le
         round.tests, round.base_tests = on(round.commit), on(round.base)
         with lease.atomic():
             round.save()
-    suites.result(lease, [round.tests, round.base_tests], "the tests, which are running on the commit and on its base")
+    tree_runs.wait(lease, [round.tests, round.base_tests], "the tests, which are running on the commit and on its base")
     if not (round.tests.passed and round.base_tests.passed and (changed := testfiles.changed_tests(files))):
         return
     if not round.new_tests:
@@ -69,7 +69,7 @@ def _run_tests(task: Task, round: Round, command: str, files: list[FileDiff], le
         round.new_tests = on(mirror.commit(tree, [round.base], author="brabo", message="New tests on the base's code"))
         with lease.atomic():
             round.save()
-    suites.result(lease, [round.new_tests], "the new tests, which are running without the change")
+    tree_runs.wait(lease, [round.new_tests], "the new tests, which are running without the change")
 
 
 def _about_results(task: Task, round: Round) -> list[str]:

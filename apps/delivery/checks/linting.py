@@ -12,10 +12,10 @@ from apps.analysis.globs import PathCommand
 from apps.analysis.inspection import linter_detection
 from apps.core.leases import Wait
 from apps.core.text import head_and_tail
-from apps.delivery.checks import rules, suites
+from apps.delivery.checks import rules, suites, tree_runs
 from apps.delivery.checks.events import Linted
 from apps.delivery.checks.tests_by_path import changed_paths
-from apps.delivery.models import DeliverySettings, Round, Suite, Task
+from apps.delivery.models import DeliverySettings, Round, Task
 from apps.delivery.models.checks import CheckSettings
 from apps.delivery.state import feedback
 from apps.repos import checkouts, names, reading
@@ -136,11 +136,9 @@ class Pass:
         known = known or self._regular(self.base, globs.matching(linter.paths, self.mirror.paths(self.base)))[:1]
         if not known:
             return
-        project_id, script = self.task.project_id, _script(linter, known, _STAGE_ON_BASE)
-        # This is called again after the wait, and a result that is not kept must not be asked for each time.
-        asked = Suite.objects.filter(project=project_id, commit=self.base, created_at__gte=self.task.moved_at)
-        suite = asked.filter(command=script).last() or suites.request(project_id, self.base, script)
-        suites.result(self.lease, [suite], "a linter that failed, which is running on the base")
+        script = _script(linter, known, _STAGE_ON_BASE)
+        suite = suites.request(self.task.project_id, self.base, script, since=self.task.moved_at)
+        tree_runs.wait(self.lease, [suite], "a linter that failed, which is running on the base")
         if suite.red:
             result.outcome, result.base_output = "failed_before", head_and_tail(suite.output, OUTPUT_BYTES)
 

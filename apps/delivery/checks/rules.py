@@ -10,7 +10,7 @@ from apps.analysis import globs
 from apps.core.encodings import as_utf8
 from apps.core.leases import Lease
 from apps.core.text import one_line, storable
-from apps.delivery.checks import suites, verdicts
+from apps.delivery.checks import suites, tree_runs, verdicts
 from apps.delivery.models import Finding, Round, Task, Verdict
 from apps.delivery.models.checks import CheckSettings
 from apps.repos import names
@@ -102,7 +102,7 @@ def _failing(task: Task, round: Round, commands: list[str], lease: Lease) -> lis
         with lease.atomic():
             round.required.add(*fresh)
     ran = list(round.required.order_by("pk"))
-    suites.result(lease, ran, "the commands that must pass")
+    tree_runs.wait(lease, ran, "the commands that must pass")
     return [
         _finding("must pass", "", f"`{one_line(suite.command)}` must pass, and does not.", suite.command)
         for suite in ran

@@ -1,38 +1,25 @@
 """Runs a project's test command on a commit, in a fresh sandbox, once for each tree."""
 
-import hashlib
+from datetime import datetime
 
-from apps.core.failures import Failure
 from apps.core.leases import Lease, await_room
-from apps.core.locks import project_lock
-from apps.delivery.checks import shared_results
+from apps.delivery.checks import tree_runs
 from apps.delivery.checks.browser import gate as browser
-from apps.delivery.models import DeliverySettings, Round, Suite
-from apps.environments import sandboxes
-from apps.repos.mirror import Mirror
+from apps.delivery.models import Round, Suite
 from apps.sandbox.egress import trusted_commands
 from apps.sandbox.interface import CommandResult
 
-JOB = "suite"
+JOB = Suite.JOB
 COULD_NOT_START = (126, 127)
 Outcome = Suite.Outcome
 
 
-def request(project_id: int, commit: str, command: str) -> Suite:
-    """The kept result for the commit's tree, which may be yet to come. `result` then waits for it."""
-    depends_on = [Mirror.of(project_id).tree(commit), sandboxes.key(project_id), command]
-    key = hashlib.sha256("\n".join(depends_on).encode()).hexdigest()
-    with project_lock(project_id):
-        found = {"project_id": project_id, "key": key, "kept": True}
-        return Suite.objects.get_or_create(**found, defaults={"commit": commit, "command": command})[0]
-
-
-def result(lease: Lease, suites: list[Suite], reason: str) -> None:
-    shared_results.await_all(lease, JOB, suites, reason)
+def request(project_id: int, commit: str, command: str, *, since: datetime | None = None) -> Suite:
+    return tree_runs.request(Suite, project_id, commit, since=since, command=command)
 
 
 def forget_red(round: Round | None) -> None:
-    """The person may have mended the machine since, so a red round's results no longer stand in for a run."""
+    """Stops reusing a red round's results, since the person may have mended the machine."""
     if not round:
         return
     ran = [suite for suite in (round.tests, round.base_tests) if suite and suite.outcome]
@@ -44,13 +31,14 @@ def forget_red(round: Round | None) -> None:
 
 
 def run(lease: Lease) -> None:
-    """A red run is repeated once, in a sandbox of its own."""
+    """The job: runs the command, and repeats a red run once in a sandbox of its own."""
     suite = Suite.objects.get(pk=lease.subject)
-    seconds = DeliverySettings.of(suite.project_id).test_seconds
     while not suite.outcome:
-        with sandboxes.throwaway(suite.project_id, suite.commit, lease) as ready:
-            unready = CommandResult(COULD_NOT_START[0], ready.problem, 0)
-            done = unready if ready.problem else trusted_commands.run(ready.box, suite.command, lease, seconds=seconds)
+        try:
+            with tree_runs.sandbox(suite.project_id, suite.commit, lease) as (box, seconds):
+                done = trusted_commands.run(box, suite.command, lease, seconds=seconds)
+        except tree_runs.SetUpFailed as failure:
+            done = CommandResult(COULD_NOT_START[0], failure.output, 0)
         if done.exit_code != 0:
             await_room()
         suite.output, suite.seconds = done.output, done.seconds
@@ -65,10 +53,3 @@ def run(lease: Lease) -> None:
             suite.outcome, suite.kept = Outcome.FAILED, done.exit_code not in COULD_NOT_START
         with lease.atomic():
             suite.save()
-
-
-def fail(suite_id: int, failure: Failure) -> None:
-    suite = Suite.objects.get(pk=suite_id)
-    suite.outcome, suite.kept = Outcome.NOT_RUN, False
-    suite.set_failure(failure)
-    suite.save()

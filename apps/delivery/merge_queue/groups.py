@@ -13,7 +13,7 @@ from apps.actions import lifecycle
 from apps.analysis.inspection import suite_detection
 from apps.core.failures import InfraFailure, ModelFailure
 from apps.core.leases import Lease
-from apps.delivery.checks import suites, tests_by_path
+from apps.delivery.checks import suites, tests_by_path, tree_runs
 from apps.delivery.development import task_base
 from apps.delivery.merge_queue import queued_merge
 from apps.delivery.merge_queue.queued_merge import Member, Outcome
@@ -165,7 +165,7 @@ class Group:
         if not wanted[0].outcome:
             for member in members:
                 queued_merge.say_why(member.entry, self.lease, reason)
-        suites.result(self.lease, wanted, reason)
+        tree_runs.wait(self.lease, wanted, reason)
 
     def _land(self, count: int) -> None:
         """Once all have begun none can be withdrawn, so the push holds nothing that a person took back."""

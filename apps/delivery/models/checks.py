@@ -1,5 +1,7 @@
 """What a project asks of every change besides its tests, and what a browser showed of a commit."""
 
+from typing import ClassVar
+
 from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Now
@@ -28,8 +30,26 @@ class CheckSettings(models.Model):
         return cls.objects.filter(pk=project_id).first() or cls(project_id=project_id)
 
 
-class Look(Failable):
-    """One visit to a tree's pages. While it is `kept`, that tree is not visited again."""
+class TreeRun(Failable):
+    """One run of a command on a commit's tree. While it is `kept`, that pair is not run again."""
+
+    JOB: ClassVar[str]
+
+    commit = models.CharField(max_length=64)
+    command = models.TextField()
+    key = models.CharField(max_length=64, help_text="A digest of all that the result depends on.")
+    kept = models.BooleanField(default=True)
+    outcome = models.CharField(max_length=10, blank=True)
+    created_at = models.DateTimeField(db_default=Now())
+
+    class Meta:
+        abstract = True
+
+
+class Look(TreeRun):
+    """What a browser showed of a tree's pages."""
+
+    JOB = "look"
 
     class Outcome(models.TextChoices):
         SEEN = "seen"
@@ -38,16 +58,11 @@ class Look(Failable):
         NOT_RUN = "not_run"
 
     project = models.ForeignKey(Project, models.PROTECT, related_name="looks")
-    commit = models.CharField(max_length=64)
-    command = models.TextField()
     port = models.PositiveIntegerField(null=True)
     pages = models.JSONField()
-    key = models.CharField(max_length=64, help_text="A digest of all that the result depends on.")
-    kept = models.BooleanField(default=True)
     outcome = models.CharField(max_length=10, choices=Outcome, blank=True)
     problem = models.TextField(blank=True, help_text="Why nothing was seen, in a sentence.")
     output = models.TextField(blank=True, help_text="What the server printed.")
-    created_at = models.DateTimeField(db_default=Now())
 
     class Meta:
         constraints = [

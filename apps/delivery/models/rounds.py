@@ -6,14 +6,16 @@ from django.db.models.functions import Now
 
 from apps.accounts.models import User
 from apps.agents.models import Run
-from apps.core.models import Failable, failure_when
+from apps.core.models import failure_when
 from apps.delivery.models.changes import Change
-from apps.delivery.models.checks import Look
+from apps.delivery.models.checks import Look, TreeRun
 from apps.projects.models import Project
 
 
-class Suite(Failable):
-    """One result of a test command on a tree. While it is `kept`, that pair is not run again."""
+class Suite(TreeRun):
+    """What a test command, or any other, printed on a tree, and how it ended."""
+
+    JOB = "suite"
 
     class Outcome(models.TextChoices):
         PASSED = "passed"
@@ -22,15 +24,10 @@ class Suite(Failable):
         NOT_RUN = "not_run"
 
     project = models.ForeignKey(Project, models.PROTECT, related_name="suites")
-    commit = models.CharField(max_length=64)
-    command = models.TextField()
-    key = models.CharField(max_length=64, help_text="A digest of all that the result depends on.")
-    kept = models.BooleanField(default=True)
     outcome = models.CharField(max_length=10, choices=Outcome, blank=True)
     output = models.TextField(blank=True)
     first_output = models.TextField(null=True, help_text="Of the red run that was then repeated.")  # noqa: DJ001
     seconds = models.FloatField(null=True)
-    created_at = models.DateTimeField(db_default=Now())
 
     class Meta:
         constraints = [

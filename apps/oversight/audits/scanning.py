@@ -11,10 +11,9 @@ from apps.core.failures import Failure, InfraFailure, PolicyFailure
 from apps.core.leases import Lease
 from apps.core.locks import project_lock
 from apps.core.text import head_and_tail, one_line, storable
-from apps.delivery.models import DeliverySettings
+from apps.delivery.checks import tree_runs
 from apps.delivery.publishing import host_retries
 from apps.delivery.state import project_settings
-from apps.environments import sandboxes
 from apps.oversight.audits import control
 from apps.oversight.events import AuditScanned
 from apps.oversight.models import Audit, Item
@@ -68,12 +67,9 @@ def _conclude(audit: Audit, failure: Failure | None) -> None:
 
 
 def _printed(audit: Audit, commit: str, paths: set[str], lease: Lease) -> list[str]:
-    seconds = DeliverySettings.of(audit.project_id).test_seconds
-    with sandboxes.throwaway(audit.project_id, commit, lease) as ready:
-        if ready.problem:
-            raise InfraFailure(head_and_tail(ready.problem, 1000))
-        done = ready.box.exchange(f"set -o pipefail\n{audit.command}", seconds=seconds, limit=OUTPUT_LIMIT)
-        return items_in(done, ready.box.workspace, paths)
+    with tree_runs.sandbox(audit.project_id, commit, lease) as (box, seconds):
+        done = box.exchange(f"set -o pipefail\n{audit.command}", seconds=seconds, limit=OUTPUT_LIMIT)
+        return items_in(done, box.workspace, paths)
 
 
 def items_in(done: RawResult, workspace: str, paths: set[str]) -> list[str]:

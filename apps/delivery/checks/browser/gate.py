@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from apps.analysis.inspection.paths import is_page
 from apps.core.leases import Lease
-from apps.delivery.checks import shared_results, verdicts
+from apps.delivery.checks import tree_runs, verdicts
 from apps.delivery.checks.browser import comparison, page_runs
 from apps.delivery.models import Finding, Round, Task, Verdict
 from apps.delivery.models.checks import CheckSettings, Look
@@ -27,7 +27,7 @@ def gather(task: Task, round: Round, lease: Lease) -> None:
         with lease.atomic():
             round.save()
     reason = "the pages, which are loading in a browser on the commit and on its base"
-    shared_results.await_all(lease, page_runs.JOB, [round.look, round.base_look], reason)
+    tree_runs.wait(lease, [round.look, round.base_look], reason)
 
 
 def forget(round: Round) -> None:

@@ -1,0 +1,85 @@
+"""The one way to run something on a commit's tree: in a fresh sandbox, with the project's environment.
+
+`sandbox` is for any job that does so. Where the result is a `TreeRun`, each task that asks for it shares one job.
+"""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime
+from typing import Any, TypeVar
+
+from apps.core import schedule
+from apps.core.failures import Failure, InfraFailure
+from apps.core.leases import Lease
+from apps.core.locks import project_lock
+from apps.core.models import Job
+from apps.core.text import head_and_tail
+from apps.delivery.models import DeliverySettings
+from apps.delivery.models.checks import TreeRun
+from apps.environments import sandboxes
+from apps.repos.mirror import Mirror
+from apps.sandbox.interface import Sandbox
+
+Run = TypeVar("Run", bound=TreeRun)
+
+
+class SetUpFailed(InfraFailure):
+    """The project's environment could not be made. `output` is the whole account, which the reason may shorten."""
+
+    def __init__(self, output: str) -> None:
+        super().__init__(head_and_tail(output, 1000))
+        self.output = output
+
+
+@contextmanager
+def sandbox(project_id: int, commit: str, lease: Lease) -> Iterator[tuple[Sandbox, int]]:
+    """Gives a sandbox that holds the commit, and the seconds that a command may take. Raises `SetUpFailed`."""
+    seconds = DeliverySettings.of(project_id).test_seconds
+    with sandboxes.throwaway(project_id, commit, lease) as ready:
+        if ready.problem:
+            raise SetUpFailed(ready.problem)
+        yield ready.box, seconds
+
+
+def request(model: type[Run], project_id: int, commit: str, *, since: datetime | None = None, **order: Any) -> Run:
+    """Finds or makes the run of `order` on the commit's tree. Its result may be yet to come: see `wait`.
+
+    A run that is not kept still counts if it was asked for after `since`. So a caller that starts again after each
+    wait, and stores no row, gets to see a time-out and does not ask for ever.
+    """
+    depends_on = [Mirror.of(project_id).tree(commit), sandboxes.key(project_id), *map(str, order.values())]
+    same = {"project_id": project_id, "key": hashlib.sha256("\n".join(depends_on).encode()).hexdigest()}
+    runs = model._default_manager
+    with project_lock(project_id):
+        recent = runs.filter(**same, created_at__gte=since).last() if since else None
+        return recent or runs.get_or_create(**same, kept=True, defaults={"commit": commit, **order})[0]
+
+
+def wait(lease: Lease, runs: Sequence[TreeRun], reason: str) -> None:
+    """Starts the runs side by side, and returns when each has an outcome. Until then it raises `Wait`.
+
+    A job that stopped with its asker's session is started again by the next asker.
+    """
+    while pending := [one for one in runs if not _has_outcome(one)]:
+        for one in pending:
+            if not Job.objects.open().filter(kind=one.JOB, subject=one.pk).exists():
+                with lease.atomic():
+                    schedule.start(one.JOB, one.pk, lease.job.session_id)
+        lease.join(pending[0].JOB, pending[0].pk, reason)
+    for one in runs:
+        if one.failure:
+            raise one.failure
+
+
+def fail(model: type[TreeRun], run_id: int, failure: Failure) -> None:
+    """Records that a run's job failed, which says nothing about the tree."""
+    run = model._default_manager.get(pk=run_id)
+    run.outcome, run.kept = "not_run", False
+    run.set_failure(failure)
+    run.save()
+
+
+def _has_outcome(run: TreeRun) -> bool:
+    run.refresh_from_db()
+    return bool(run.outcome)
