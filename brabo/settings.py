@@ -143,7 +143,6 @@ except ValueError:
 _database["OPTIONS"] = {
     "pool": _pool_size and {"min_size": 1, "max_size": _pool_size, "max_idle": 60},
     "options": "-c idle_in_transaction_session_timeout=10s",
-    "prepare_threshold": 1,
     **_database.get("OPTIONS", {}),
 }
 DATABASES = {"default": _database | {"ENGINE": "apps.core.database"}}

@@ -10,7 +10,7 @@ from apps.actions import policies, policy
 from apps.actions.events import ActionDecided, ActionProposed
 from apps.actions.models import Action, ActionQuerySet
 from apps.actions.proposals import Proposal
-from apps.core import compiled, schedule
+from apps.core import schedule
 from apps.core.failures import Failure
 from apps.core.leases import Lease
 from apps.core.text import storable, storable_json
@@ -51,7 +51,7 @@ def propose(
     judged = ruling_for(proposal, session.project_id, agent)
     begins = at_once and judged.verdict == "allow"
     with lease.atomic():
-        earlier = compiled.select(Action, **about)
+        earlier = list(Action.objects.filter(**about))
         if replacing and (others := [one.pk for one in earlier if not one.asks_for(digest)]):
             void(Action.objects.filter(pk__in=others), "what it asks for has changed")
         if known := next((one for one in earlier if one.attempt == attempt and one.asks_for(digest)), None):
@@ -74,7 +74,7 @@ def propose(
         if approved_with and action.status == Status.PENDING:
             action.status, action.reason = Status.APPROVED, f"Approved together with: {approved_with.sentence}"
             action.decided_by_id, action.decided_at = approved_with.decided_by_id, approved_with.decided_at
-        compiled.insert(action)
+        action.save()
         action.just_begun = begins
         if action.status == Status.PENDING:
             record(session.pk, ActionProposed(action=action.pk, kind=action.kind, summary=action.sentence), actor)
@@ -117,7 +117,7 @@ def finish(action: Action, failure: Failure | None = None) -> None:
     """Call in the transaction that stores what came of the action."""
     action.status = Status.FAILED if failure else Status.EXECUTED
     action.set_failure(failure)
-    compiled.update(action, "status", "failure_origin", "failure_reason")
+    action.save(update_fields=["status", "failure_origin", "failure_reason"])
 
 
 def void(actions: ActionQuerySet, reason: str) -> None:

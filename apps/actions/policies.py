@@ -7,7 +7,6 @@ from apps.actions.events import PolicyChanged
 from apps.actions.models import Action, Override, Policy
 from apps.actions.policy import RoleRules, Settings
 from apps.actions.proposals import Autonomy
-from apps.core import compiled
 from apps.core.locks import project_lock, session_lock
 from apps.core.refusals import Refusal
 from apps.core.text import one_line, storable
@@ -22,11 +21,11 @@ ROLE_RULES: dict[str, RoleRules] = {}
 
 
 def of_project(project_id: int | None) -> Policy:
-    return next(iter(compiled.select(Policy, project=project_id)), None) or Policy(pk=project_id)
+    return Policy.objects.filter(pk=project_id).first() or Policy(pk=project_id)
 
 
 def of_agent(agent_id: int) -> Override:
-    return next(iter(compiled.select(Override, agent=agent_id)), None) or Override(pk=agent_id)
+    return Override.objects.filter(pk=agent_id).first() or Override(pk=agent_id)
 
 
 def in_force(project_id: int | None, agent: Agent | None = None) -> Settings:

@@ -4,9 +4,8 @@ import json
 from functools import partial
 from typing import Any
 
-from django.db import transaction
+from django.db import connection, transaction
 
-from apps.core import compiled
 from apps.core.refusals import Conflict
 from apps.core.text import storable, storable_json
 from apps.timeline import live
@@ -35,8 +34,11 @@ def record(session_id: int, payload: Payload, actor: Actor = BRABO, *, model: st
         "model": model,
     }
     data = storable_json(payload.model_dump())
-    if not (appended := compiled.execute(_APPEND, {**fields, "data": json.dumps(data)})):
+    with connection.cursor() as cursor:
+        cursor.execute(_APPEND, {**fields, "data": json.dumps(data)})
+        appended = cursor.fetchone()
+    if not appended:
         raise Conflict("This session is closed.")
-    [(pk, seq, created_at, workspace_id)] = appended
+    pk, seq, created_at, workspace_id = appended
     transaction.on_commit(partial(live.event_stored, session_id, workspace_id if payload.news else None))
     return Event(pk=pk, seq=seq, created_at=created_at, data=data, **fields)

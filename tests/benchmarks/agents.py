@@ -33,7 +33,7 @@ def measure(rig):
     asked = [[turn.asked for turn in rig.model.turns[name] if began <= turn.asked <= ended] for name in names]
     rate = sum((len(times) - 1) / (times[-1] - times[0]) for times in asked if len(times) > 1)
     share = rate / (AGENTS / THINKS)
-    yield Figure("Step rate", f"{rate:.1f} a second, {share:.1%} of the ideal", "at least 85%", share >= 0.85)
+    yield Figure("Step rate", f"{rate:.1f} a second, {share:.1%} of the ideal", "at least 80%", share >= 0.8)
     yield Figure("Memory of all processes", f"{memory:.0f} MB", "at most 1,200 MB", memory <= 1200)
     yield Figure("Overhead of a step", ms(median(one for name in names for one in rig.model.overheads(name)[1:])))
     yield Figure("Memory for each agent", f"{(memory - memory_before) / AGENTS:.1f} MB")

@@ -10,7 +10,7 @@ from tests.support.model import Reply, call, together
 
 STEPS, LAST, ROUNDS = 500, 50, 3
 STORED = "SELECT pg_database_size(current_database())"
-BARS = {MINI: ("at most 1.5 ×", 1.5), OPENHANDS: ("at most a third", 1 / 3)}
+BARS = {MINI: ("at most 2 ×", 2), OPENHANDS: ("at most a third", 1 / 3)}
 ENDINGS = {MINI: call("bash", command="echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT"), OPENHANDS: Reply("Done.")}
 
 

@@ -11,7 +11,7 @@ from apps.agents.models import Keep, Run
 from apps.agents.roles import ROLES, Role
 from apps.agents.tools.interface import ToolContext
 from apps.agents.unattended import shifts
-from apps.core import compiled, schedule
+from apps.core import schedule
 from apps.core.failures import PolicyFailure
 from apps.core.leases import Lease, Wait, await_room
 from apps.core.text import storable
@@ -135,7 +135,7 @@ class Engine:
 
     def _count_step(self) -> None:
         self.run.steps += 1
-        compiled.update(self.run, "steps")
+        self.run.save(update_fields=["steps"])
 
     def _store(self, reply: AssistantMessage, bubble: Bubble) -> None:
         if unseen := self.conversation.unseen(reply):

@@ -1,27 +1,21 @@
 """Brings what people and Brabo have said to a run into its transcript."""
 
-from django.db.models import QuerySet
-
 from apps.agents.engine import attached_files
 from apps.agents.engine.transcript import Transcript
 from apps.agents.events import RunFailed
 from apps.agents.models import Keep, Run
-from apps.core.compiled import compiled
 from apps.core.leases import Lease
 from apps.llm.messages import UserMessage
 from apps.timeline.events import FilesAttached, PersonMessage
 from apps.timeline.models import Event
 
 
-@compiled
-def _said(session_id: int, after: int) -> QuerySet[Event]:
-    """With an order, PostgreSQL would walk through every later event to save sorting these few."""
-    later = Event.objects.filter(session_id=session_id, seq__gt=after)
-    return later.filter(type__in=[PersonMessage.type, FilesAttached.type])
-
-
 def unheard(run: Run) -> list[Event]:
-    said = sorted(_said(run.session_id, run.heard_seq), key=lambda event: event.seq)
+    """What people have sent to the run since it last listened, oldest first."""
+    types = [PersonMessage.type, FilesAttached.type]
+    later = Event.objects.filter(session_id=run.session_id, seq__gt=run.heard_seq, type__in=types)
+    # With ORDER BY, PostgreSQL would walk through every later event to save sorting these few.
+    said = sorted(later, key=lambda event: event.seq)
     return [event for event in said if event.data.get("to", "") in ("", run.agent.name)]
 
 

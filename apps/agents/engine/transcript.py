@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from apps.agents.models import Entry, Keep, Run
-from apps.core import compiled
 from apps.llm.messages import MESSAGE, AssistantMessage, Image, Message, Reasoning, ToolCall, ToolResult
 
 # Encrypted reasoning is base64 of what a token takes several bytes of, and providers count only some of it.
@@ -43,7 +42,7 @@ class Transcript:
 
     def append(self, message: Message, keep: str = Keep.NO) -> None:
         """Call inside the lease's transaction."""
-        compiled.insert(Entry(run=self.run, position=len(self.items), message=message.model_dump_json(), keep=keep))
+        Entry.objects.create(run=self.run, position=len(self.items), message=message.model_dump_json(), keep=keep)
         self.items.append(Item(message, keep))
 
     def last_turn(self) -> tuple[AssistantMessage | None, list[ToolResult]]:

@@ -24,12 +24,6 @@ class DatabaseWrapper(base.DatabaseWrapper):
             pool.update(NO_PAUSES)
         super().__init__(settings_dict, *arguments)
 
-    def preparing_cursor(self) -> Any:
-        """PostgreSQL keeps the plan of a statement that goes through one of these again and again."""
-        cursor = self.cursor()
-        cursor.cursor = psycopg.Cursor(self.connection)
-        return cursor
-
     def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
         deadline = time.monotonic() + PATIENCE_SECONDS
         while True:

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from apps.core import compiled
 from apps.core.leases import Lease, LeaseLost
 from apps.llm.calling import metering, outages
 from apps.llm.messages import AssistantMessage, Request
@@ -34,7 +33,7 @@ def complete(
     `on_text` gets the text so far, on the caller's thread. It starts afresh if the fallback takes over midway.
     `first_choice` is for a caller that has just looked the model up. A further attempt looks again.
     """
-    hold = next(iter(compiled.select(Hold, job=lease.job.pk)), None) or Hold(job=lease.job)
+    hold = Hold.objects.filter(pk=lease.job.pk).first() or Hold(job=lease.job)
     outage_count, without_reasoning = 0, False
     while True:
         chosen, first_choice = first_choice or _chosen(lease, session, agent), None

@@ -9,7 +9,6 @@ from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
 from apps.accounts.models import Workspace
-from apps.core import compiled
 from apps.core.failures import Failure
 from apps.core.locks import release_connection, session_lock
 from apps.core.models import Job
@@ -37,7 +36,7 @@ def run(call: Call, exchange: Exchange, allowances: list[Allowance], glance: Cal
     """Runs the exchange with no database connection held, and meters it however it ends."""
     call.model = exchange.model.label
     _price(call, exchange.model, Usage(input=exchange.input_estimate, estimated=True))
-    compiled.insert(call)
+    call.save()
     release_connection()
     call.outcome = Outcome.INTERRUPTED
     try:
@@ -66,8 +65,9 @@ def _transaction(call: Call) -> AbstractContextManager[None]:
 
 def _settle(call: Call, allowances: list[Allowance]) -> None:
     call.ended_at = timezone.now()
+    ending = {name: getattr(call, name) for name in (*FIGURES, "outcome", "error", "ended_at")}
     with _transaction(call):
-        if compiled.update(call, *FIGURES, "outcome", "error", "ended_at", outcome=Outcome.RUNNING):
+        if Call.objects.filter(pk=call.pk, outcome=Outcome.RUNNING).update(**ending):
             for warning in budgets.charge(allowances, call):
                 if (session := Session.objects.filter(pk=call.session_id or 0).first()) and session.is_open:
                     record(session.pk, warning)

@@ -3,9 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from django.db.models import QuerySet
-
-from apps.core.compiled import compiled
 from apps.llm.models import SCRIPTED, Assignment, Model
 from apps.llm.providers import limits
 from apps.projects.models import Agent
@@ -72,15 +69,10 @@ def ladder(
     return {target: why for applies, target, why in rungs if applies}
 
 
-@compiled
-def _assignments(workspace_id: int, *targets: str) -> QuerySet[Assignment]:
-    rows = Assignment.objects.filter(workspace_id=workspace_id).select_related("model__provider__credential")
-    return rows.filter(target__in=targets) if targets else rows
-
-
 def assignments(workspace_id: int, *targets: str) -> dict[str, Assignment]:
-    """Of these targets, or else of all."""
-    return {row.target: row for row in _assignments(workspace_id, *targets)}
+    """The assignments of these targets, or of all if none is named."""
+    rows = Assignment.objects.filter(workspace_id=workspace_id).select_related("model__provider__credential")
+    return {row.target: row for row in (rows.filter(target__in=targets) if targets else rows)}
 
 
 def assigned(workspace_id: int, *targets: str) -> dict[str, Model]:

@@ -1,14 +1,14 @@
 """The budgets that a call falls under, how much of each is used, and counting a call against them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 from django.utils import timezone
 
 from apps.accounts.models import Workspace
-from apps.core.compiled import compiled, execute
 from apps.llm.events import BudgetWarning
 from apps.llm.models import Budget, Call, Meter, Scope, Shared, Shift
 from apps.llm.money import dollars
@@ -52,23 +52,9 @@ def midnight(workspace: Workspace, moment: datetime) -> datetime:
     return moment.astimezone(ZoneInfo(workspace.time_zone)).replace(hour=0, minute=0, second=0, microsecond=0, fold=0)
 
 
-@compiled
-def _budgets(workspace_id: int, project_id: int | None) -> QuerySet[Budget]:
-    return Budget.objects.filter(Q(project=None) | Q(project_id=project_id), workspace_id=workspace_id)
-
-
-@compiled
-def _shifts(project_id: int, ending_after: datetime) -> QuerySet[Shift]:
-    return Shift.objects.filter(project=project_id, until__gt=ending_after).order_by("pk")
-
-
-@compiled
-def _meters(*keys: str) -> QuerySet[Meter]:
-    return Meter.objects.filter(key__in=keys)
-
-
 def limits(workspace_id: int, project_id: int | None) -> dict[Scope, int | None]:
-    by_project = {row.project_id: row for row in _budgets(workspace_id, project_id)}
+    rows = Budget.objects.filter(Q(project=None) | Q(project_id=project_id), workspace_id=workspace_id)
+    by_project = {row.project_id: row for row in rows}
     usual = by_project.get(None) or Budget()
     own = by_project.get(project_id, usual)
     return {scope: getattr(usual if getattr(own, scope) is None else own, scope) for scope in Scope}
@@ -77,8 +63,7 @@ def limits(workspace_id: int, project_id: int | None) -> dict[Scope, int | None]
 def shift_of(project_id: int, moment: datetime | None = None) -> Shift | None:
     """The decision to work unattended that holds at that moment, by default now."""
     moment = moment or timezone.now()
-    recent = _shifts(project_id, moment.replace(minute=0, second=0, microsecond=0))
-    return next((shift for shift in recent if shift.started_at <= moment < shift.until), None)
+    return Shift.objects.filter(project=project_id, started_at__lte=moment, until__gt=moment).order_by("pk").first()
 
 
 def of_shift(shift: Shift) -> Allowance:
@@ -117,9 +102,13 @@ def this_month(workspace: Workspace) -> Allowance:
 
 
 def with_readings(found: list[Allowance]) -> list[Allowance]:
-    meters = {meter.key: meter for meter in _meters(*(allowance.key for allowance in found))}
+    return _read_from(Meter.objects.filter(key__in=[allowance.key for allowance in found]), found)
+
+
+def _read_from(meters: Iterable[Meter], found: list[Allowance]) -> list[Allowance]:
+    by_key = {meter.key: meter for meter in meters}
     return [
-        replace(one, used=m.used, raised=m.raised, estimated=m.estimated) if (m := meters.get(one.key)) else one
+        replace(one, used=m.used, raised=m.raised, estimated=m.estimated) if (m := by_key.get(one.key)) else one
         for one in found
     ]
 
@@ -127,15 +116,14 @@ def with_readings(found: list[Allowance]) -> list[Allowance]:
 def charge(found: list[Allowance], call: Call) -> list[BudgetWarning]:
     """Adds to each meter, and returns a warning for each that this took past a mark."""
     amount = call.charge
-    meters = execute(
+    upsert = Meter.objects.raw(
         "INSERT INTO llm_meter (key, used, estimated) SELECT unnest(%s::text[]), %s, %s ON CONFLICT (key) DO UPDATE"
         " SET used = llm_meter.used + excluded.used, estimated = llm_meter.estimated OR excluded.estimated"
         " RETURNING key, used, raised, estimated",
         [[allowance.key for allowance in found], amount, amount > 0 and (call.estimated or call.cost is None)],
     )
-    readings = {key: dict(zip(("used", "raised", "estimated"), rest, strict=True)) for key, *rest in meters}
-    warnings = []
-    for now in (replace(allowance, **readings[allowance.key]) for allowance in found):
+    charged, warnings = _read_from(list(upsert), found), []
+    for now in charged:
         limit = now.limit or 0
         if passed := [mark for mark in WARN_AT if (now.used - amount) * 100 < limit * mark <= now.used * 100]:
             warnings.append(
