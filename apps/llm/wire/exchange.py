@@ -108,8 +108,8 @@ class Exchange:
         self._has_news = threading.Event()
         self.protocol = protocol_of(model.provider)
         self._body = to_json(self.protocol.body(model, request), inf_nan_mode="null")
-        shown = [message for message in request.messages if message.role != "assistant" and model.takes_images]
-        images = [image for message in shown for image in message.images]
+        shown = request.messages if model.takes_images else ()
+        images = [image for message in shown if message.role != "assistant" for image in message.images]
         text_bytes = len(self._body) - sum(len(image.data) for image in images)
         self.input_estimate = text_bytes // BYTES_PER_TOKEN + IMAGE_TOKENS * len(images)
         most = most_output(model, self.input_estimate)
