@@ -16,7 +16,6 @@ from apps.accounts.authentication import person
 from apps.actions import audit, decisions, policies, rules
 from apps.actions.models import Action, Override, Policy
 from apps.actions.proposals import KINDS
-from apps.core.refusals import Refusal
 from apps.core.rest import valid
 from apps.projects.models import Agent, Project
 
@@ -87,11 +86,10 @@ class Decision(APIView):
         """Records the decision. An action that is no longer pending answers 409."""
         action = get_object_or_404(_actions(request), pk=pk)
         body = valid(DecisionSerializer, request)
-        if any(body["answer"]) and not approve:
-            raise Refusal("A denial takes no answer. Give your words as its `reason`.", "answer")
-        decisions.decide(
-            person(request), action, approve=approve, reason=body.get("reason") or "", answer=body["answer"]
-        )
+        reason, answer = body.get("reason") or "", body["answer"]
+        if not approve:
+            reason, answer = "\n".join(filter(None, [reason, *answer])), []
+        decisions.decide(person(request), action, approve=approve, reason=reason, answer=answer)
         return Response(ActionSerializer(action).data)
 
 

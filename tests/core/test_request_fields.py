@@ -42,6 +42,8 @@ def test_fields_inside_a_list_and_in_the_query_are_named_too(api, project):
     assert list(api.patch(f"{path}?redis=true", {}).json()) == ["redis"]
 
 
-def test_a_denial_takes_no_answer(api, propose):
-    answer = api.post(f"/api/v1/actions/{propose('make release').pk}/deny/", {"answer": ["Later"]})
-    assert (answer.status_code, list(answer.json())) == (400, ["answer"])
+def test_a_denials_answer_joins_its_reason(api, propose):
+    card = propose("make release")
+    assert api.post(f"/api/v1/actions/{card.pk}/deny/", {"reason": "Not now.", "answer": ["Later"]}).status_code == 200
+    card.refresh_from_db()
+    assert (card.status, card.reason) == ("denied", "Not now.\nLater")

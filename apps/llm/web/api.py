@@ -156,19 +156,21 @@ class Budgets(APIView):
         """In US dollars. Null is no limit for the workspace, and the workspace's limit for a project."""
         workspace, project = _place(request, pk)
         budget = preferences.budget_of(workspace, project)
-        limits = {scope: money.in_dollars(getattr(budget, scope)) for scope in preferences.scopes_of(project)}
+        limits = {scope: money.in_dollars(getattr(budget, scope)) for scope in preferences.scopes_of(None)}
+        if project:
+            limits["month"] = money.in_dollars(preferences.budget_of(workspace, None).month)
         shown = {scope: money.plain(amount) or None for scope, amount in limits.items()}
-        return Response(shown if project else {**shown, "time_zone": workspace.time_zone})
+        return Response({**shown, "time_zone": workspace.time_zone})
 
     def patch(self, request: Request, pk: int | None = None) -> Response:
-        typed = _typed(request, shapes.BudgetSerializer if pk is None else shapes.ProjectBudgetSerializer)
+        typed = _typed(request, shapes.BudgetSerializer)
+        if pk is not None:
+            now = self.get(request, pk).data
+            for name in ("month", "time_zone"):
+                if typed.get(name) and typed[name] != now[name]:
+                    raise Refusal("This is the whole workspace's. Change it with `PATCH budgets/`.", name)
         preferences.set_budget(person(request), *_place(request, pk), typed)
         return self.get(request, pk)
-
-
-@extend_schema(request=shapes.ProjectBudgetSerializer, responses=shapes.ProjectBudgetSerializer)
-class ProjectBudgets(Budgets):
-    """A project has no month and no time zone of its own."""
 
 
 class Spend(APIView):
@@ -190,6 +192,6 @@ urlpatterns = [
     path("projects/<int:pk>/model-choices/", Choices.as_view(), name="project-model-choices"),
     path("sessions/<int:pk>/model/", SessionModel.as_view(), name="session-model"),
     path("budgets/", Budgets.as_view(), name="budgets"),
-    path("projects/<int:pk>/budgets/", ProjectBudgets.as_view(), name="project-budgets"),
+    path("projects/<int:pk>/budgets/", Budgets.as_view(), name="project-budgets"),
     path("spend/", Spend.as_view(), name="spend"),
 ]

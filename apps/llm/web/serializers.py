@@ -106,15 +106,12 @@ class AssignmentSerializer(ChosenSerializer):
     target = serializers.CharField()
 
 
-class ProjectBudgetSerializer(serializers.Serializer[Any]):
+class BudgetSerializer(serializers.Serializer[Any]):
     task = _optional(help_text="US dollars.")
     session = _optional()
     day = _optional()
-
-
-class BudgetSerializer(ProjectBudgetSerializer):
-    month = _optional()
-    time_zone = serializers.CharField(required=False)
+    month = _optional(help_text="Always the workspace's. A project's route shows it, and cannot change it.")
+    time_zone = serializers.CharField(required=False, help_text="Always the workspace's, as `month` is.")
 
 
 class SpendQuerySerializer(serializers.Serializer[Any]):

@@ -152,7 +152,9 @@ def test_budgets_are_read_and_set_by_api(api, project):
         "month": None,
     }
     route = f"/api/v1/projects/{project.pk}/budgets/"
-    assert api.patch(route, {"day": 0}).data == {"task": None, "session": None, "day": "0"}
+    shared = api.patch("/api/v1/budgets/", {"month": "90"}).data["time_zone"]
+    own = api.patch(route, {"day": 0, "month": None}).data
+    assert own == {"task": None, "session": None, "day": "0", "month": "90", "time_zone": shared}
     for bad in ({"daily": 5}, {"task": -1}, {"time_zone": "../etc"}, {"day": [1]}):
         refused = api.patch("/api/v1/budgets/", bad)
         assert (refused.status_code, list(refused.data)) == (400, list(bad))
