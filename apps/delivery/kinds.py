@@ -19,6 +19,13 @@ class AboutCommit(Proposal):
     target: str
     red: bool
     """Its tests fail, as the base's do."""
+    ci: str = ""
+    """What shows that the repository has CI, if this would hand it an agent's new code."""
+
+    def asks_under(self, autonomy: Autonomy) -> str | None:
+        if not self.ci or autonomy == Autonomy.AUTONOMOUS:
+            return None
+        return f"The repository's CI may run this new code with its secrets ({self.ci})."
 
     def card_context(self) -> dict[str, Any]:
         related = ("change__task__carries", "tests", "base_tests", "new_tests")
@@ -30,13 +37,6 @@ class Publishing(AboutCommit):
     instructions: list[str]
     test_command: str = ""
     """What the agent proposes as the project's test command."""
-    ci: str = ""
-    """What shows that the repository has CI, if this would hand it an agent's new code."""
-
-    def asks_under(self, autonomy: Autonomy) -> str | None:
-        if not self.ci or autonomy == Autonomy.AUTONOMOUS:
-            return None
-        return f"The repository's CI may run this new code with its secrets ({self.ci})."
 
     def ceiling(self) -> str | None:
         """All that apply, so that a lesser one cannot stand in front of a change to CI."""

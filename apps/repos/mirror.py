@@ -98,6 +98,10 @@ class Mirror:
         mirror._make()
         return mirror
 
+    @property
+    def is_made(self) -> bool:
+        return self._ready.exists()
+
     @cached_property
     def source(self) -> Source:
         repository = Repository.objects.select_related("connection").get(project_id=self.project_id)

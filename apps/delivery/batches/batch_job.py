@@ -2,10 +2,12 @@
 
 from contextlib import suppress
 
+from apps.actions.models import Action
 from apps.agents import control
 from apps.core import schedule
 from apps.core.leases import Lease, Wait
 from apps.core.locks import project_lock, session_lock
+from apps.delivery import kinds
 from apps.delivery.batches import membership, reverting
 from apps.delivery.commands import tasks
 from apps.delivery.development import task_base
@@ -42,7 +44,8 @@ def advance(lease: Lease) -> None:
             else:
                 _keep_pull_current(batch, lease)
                 # Nothing announces the end of a brief, so a batch that waits only for its tasks looks again.
-                raise Wait("", seconds=None if batch.tasks.unfinished().exists() else BRIEF_SECONDS)
+                is_announced = batch.tasks.unfinished().exists() and not batch.wants_pull
+                raise Wait("", seconds=None if is_announced else BRIEF_SECONDS)
             batch.refresh_from_db()
 
 
@@ -79,6 +82,10 @@ def _is_time_for_pull(batch: Batch) -> bool:
     """
     members = batch.tasks.unfinished()
     if batch.pull_id or not members.filter(status=Status.IN_BATCH).exists():
+        return False
+    # A merge that needed no person must land first, or it would take its code into the pull request, and so to CI.
+    merges = Action.objects.filter(kind=kinds.BatchMerge.kind, task_id__in=members.values("pk"))
+    if merges.filter(status=Action.Status.APPROVED).exists():
         return False
     waiting = batch.project.tasks.filter(status=Status.TODO)
     stuck = {

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from datetime import timedelta
 from pathlib import Path
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from apps.actions.models import Action
-from apps.analysis.inspection import sensitive
+from apps.analysis.inspection import sensitive, workflows
 from apps.core.failures import InfraFailure, PolicyFailure
 from apps.core.text import one_line
 from apps.delivery.events import BranchUpdated, HostChecked
@@ -41,20 +42,25 @@ def check_names(task: Task, host: GitHost | None) -> list[str] | None:
 
 def sign_of(task: Task, round: Round, mirror: Mirror, host: GitHost | None, checks: list[str] | None) -> str:
     """What shows that the repository has CI, or blank. A push into a person's own working copy starts none."""
-    if mirror.source.local and _is_working_copy(mirror):
+    if is_working_copy(mirror):
         return ""
     for commit in dict.fromkeys([round.commit, round.base, mirror.tip(task.change.target) or round.base]):
-        if path := next(filter(sensitive.is_ci, mirror.paths(commit)), None):
-            return f"it has {path}"
+        if paths := list(filter(sensitive.is_ci, mirror.paths(commit))):
+            return f"it has {min(paths, key=workflows.is_only_called)}"
     if checks is None:
         return "the host would not list its checks, so it may have some"
-    seen = Event.objects.filter(session__project=task.project_id, type=HostChecked.type)
-    if checks or seen.exists() or (host and _has_checks(host, round.base)):
+    if checks or reports(task.project_id).exists() or (host and _has_checks(host, round.base)):
         return "the host has reported checks"
     return ""
 
 
-def _is_working_copy(mirror: Mirror) -> bool:
+def reports(project_id: int) -> QuerySet[Event]:
+    return Event.objects.filter(session__project=project_id, type=HostChecked.type)
+
+
+def is_working_copy(mirror: Mirror) -> bool:
+    if not mirror.source.local:
+        return False
     repository = LocalRepository(Path(mirror.source.location))
     return repository.git("rev-parse", "--is-bare-repository").text == "false"
 
@@ -78,15 +84,15 @@ def require_green(checks: list[Check], expected: Sequence[str], merge: Action) -
     updated = Event.objects.filter(session=merge.session_id, type=BranchUpdated.type).order_by("seq").last()
     waited = timezone.now() - max(merge.created_at, updated.created_at if updated else merge.created_at)
     if failed or pending:
-        state = f"{'Failed' if failed else 'Still running'}: {_listed(failed or pending)}."
+        state = f"{'Failed' if failed else 'Still running'}: {listed(failed or pending)}."
         if waited > timedelta(hours=HOURS_TO_FINISH):
             raise PolicyFailure(f"The host's checks did not pass in {HOURS_TO_FINISH} hours. {state}")
     else:
-        state = f"Not reported yet: {_listed(missing)}." if missing else "None has been reported yet."
+        state = f"Not reported yet: {listed(missing)}." if missing else "None has been reported yet."
         if waited > timedelta(minutes=MINUTES_TO_REPORT):
             raise InfraFailure(f"The host's checks did not come in {MINUTES_TO_REPORT} minutes. {state}")
     raise NotYet(f"the host's checks to pass. {state}")
 
 
-def _listed(checks: list[str]) -> str:
+def listed(checks: list[str]) -> str:
     return one_line(names.listed(sorted(checks)), 500)

@@ -18,7 +18,7 @@ from apps.delivery.development import batch_branch, incoming_commits, instructio
 from apps.delivery.events import Published
 from apps.delivery.merge_queue import queue_job
 from apps.delivery.models import Change, DeliverySettings, MergeEntry, Round, Task
-from apps.delivery.publishing import ci, commit_address, host_report, host_retries
+from apps.delivery.publishing import batch_ci, ci, commit_address, host_report, host_retries
 from apps.delivery.state import project_settings, transitions
 from apps.repos import diffs, publishing
 from apps.repos.hosts import connections
@@ -85,6 +85,11 @@ def _push_and_open(task: Task, round: Round, lease: Lease) -> PullRequest | None
             change.published, change.parents, change.red_target, change.checks = round.commit, [round.commit], False, []
             change.save()
     host = None if change.number or task.batch_id else connections.of(task.project_id)
+    if host and task.carried_batch:
+        # A task that joined the branch after the card was made must not reach CI on that card's approval.
+        (mirror := Mirror.of(task.project_id)).fetch()
+        if mirror.tip(change.branch) != round.commit:
+            raise publishing.Diverged(change.branch)
     return host_report.ensure_pull(host, task, round) if host else None
 
 
@@ -131,12 +136,14 @@ def _about_ci(task: Task, round: Round, kind: type[kinds.Publishing]) -> dict[st
     """For a push that a preset might let run. It is found out once for a card, since what the host says changes."""
     if earlier := _actions(task, round, kind).order_by("pk").last():
         return {name: value for name, value in earlier.payload.items() if name in ("ci", "offers_merge", "checks")}
-    mirror = Mirror.of(task.project_id)
-    if kind is kinds.PrOpen or not ci.has_new_code(mirror, round):
+    mirror, host, batch = Mirror.of(task.project_id), connections.of(task.project_id), task.carried_batch
+    hands_over_batch = kind is kinds.BatchPrOpen and host and batch and batch_ci.has_unseen_code(batch)
+    if kind is kinds.PrOpen or not (hands_over_batch or ci.has_new_code(mirror, round)):
         return {}
-    host = connections.of(task.project_id)
     checks = ci.check_names(task, host)
     sign = ci.sign_of(task, round, mirror, host, checks)
+    if kind is kinds.BatchPush:
+        sign = batch_ci.sign_at_push(task, round, mirror, host, sign)
     if sign and kind is kinds.GitPush and task.change.url and checks is not None and round.test_result != "failed":
         return {"ci": sign, "offers_merge": True, "checks": checks}
     return {"ci": sign}
@@ -190,6 +197,8 @@ def merge(task: Task, lease: Lease) -> None:
     kind = kinds.BatchMerge if task.batch_id else kinds.GitMerge
     push = _push_that_decided_the_merge(task, round)
     condition: dict[str, Any] = {"when_checks_pass": True, "checks": push.payload["checks"]} if push else {}
+    if task.batch_id:
+        condition = {"ci": _sign_at_batch_merge(task, round)}
     action = _approved(task, lease, kind(**_about(change, round), red_target=change.red_target, **condition), push)
     entry = queue_job.join(change, action, lease)
 
@@ -206,6 +215,14 @@ def merge(task: Task, lease: Lease) -> None:
             change.save()
     elif not push and (failure := entry.action.failure):
         raise failure
+
+
+def _sign_at_batch_merge(task: Task, round: Round) -> str:
+    """It is found out once for a card, as a push's is."""
+    ended = [Action.Status.VOIDED, Action.Status.FAILED]
+    if earlier := _actions(task, round, kinds.BatchMerge).exclude(status__in=ended).order_by("pk").last():
+        return str(earlier.payload.get("ci", ""))
+    return batch_ci.sign_at_merge(task, round, connections.of(task.project_id))
 
 
 def _push_that_decided_the_merge(task: Task, round: Round) -> Action | None:

@@ -1,4 +1,4 @@
-"""Evidence in templates. Cards use these too, so none calls git."""
+"""Evidence in templates. Cards use these too, so none calls git but `batch_forecast`, which no card uses."""
 
 from django import template
 
@@ -6,6 +6,7 @@ from apps.accounts.models import User
 from apps.delivery.batches import contents
 from apps.delivery.commands import reviews
 from apps.delivery.models import Task
+from apps.delivery.publishing import batch_ci
 from apps.delivery.state import project_settings
 from apps.delivery.web.pages import checks
 
@@ -16,6 +17,7 @@ register.filter("merge_checks", checks.of_merge)
 register.filter("host_checks", checks.of_host)
 register.filter("batch_items", contents.items)
 register.filter("assumptions", contents.assumptions_of)
+register.filter("batch_forecast", batch_ci.forecast)
 register.filter("target", project_settings.target_of)
 
 

@@ -161,7 +161,7 @@ class GiteaRepository(Adapter):
     def checks(self, commit: str) -> list[Check]:
         found = sorted(self.api.each(f"{self.at}/commits/{commit}/statuses"), key=lambda status: status["id"])
         return [
-            Check(name, _STATES.get(one["status"], "success"), self._link(one["target_url"]), one["description"])
+            self._check(one)
             for name, one in {status["context"]: status for status in found}.items()
             if not name.startswith(STATUS_PREFIX)
         ]
@@ -190,6 +190,11 @@ class GiteaRepository(Adapter):
         if not found or found["pull_request"]:
             raise self._not_an_issue(number)
         return Issue(number, found["title"], found["body"], f"{self.web_url}/issues/{number}")
+
+    def _check(self, status: Json) -> Check:
+        state, link = _STATES.get(status["status"], "success"), self._link(status["target_url"])
+        by_workflow = link.startswith(f"{self.web_url}/actions/runs/")
+        return Check(status["context"], state, link, status["description"], by_workflow)
 
     def _link(self, url: str) -> str:
         """Actions gives a path."""

@@ -71,4 +71,4 @@ def _check(api: Api, at: str, run: Json) -> Check:
         before, marker, after = re.sub(r"(?m)^\d{4}-\S+Z ", "", log).rpartition("##[error]")
         log = before + after.partition("\n")[0] if marker else after
         detail = excerpt(output.get("title"), output.get("summary"), log) or run["conclusion"].replace("_", " ")
-    return Check(run["name"], state, posts.link(run["html_url"]), detail)
+    return Check(run["name"], state, posts.link(run["html_url"]), detail, _app(run) == "github-actions")

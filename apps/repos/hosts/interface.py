@@ -77,6 +77,8 @@ class Check:
     url: str = ""
     detail: str = ""
     """What the host has on a failure, such as a summary or the end of the log."""
+    by_workflow: bool = False
+    """It is a job of GitHub's or Gitea's own Actions."""
 
 
 @dataclass(frozen=True)
