@@ -6,6 +6,9 @@ from django.db.models.functions import Now
 
 from apps.accounts import encryption
 
+SSO_PROVIDER = "sso"
+"""The provider id under which single sign-on accounts are stored."""
+
 
 class User(AbstractUser):
     chosen_workspace_id: int | None = None

@@ -21,7 +21,7 @@ from django.urls import reverse
 from requests import RequestException
 
 from apps.accounts import members
-from apps.accounts.single_sign_on import ID
+from apps.accounts.models import SSO_PROVIDER
 from apps.core.locks import release_connection
 from apps.core.refusals import Conflict, Forbidden, Refusal
 
@@ -36,7 +36,9 @@ class Provider(OpenIDConnectProvider):  # type: ignore[misc]
 
 class Adapter(DefaultSocialAccountAdapter):  # type: ignore[misc]
     def get_provider(self, request: HttpRequest, provider: str, client_id: str | None = None) -> Provider:
-        return Provider(request, app=SocialApp(provider=Provider.id, provider_id=ID, **(settings.BRABO_OIDC or {})))
+        return Provider(
+            request, app=SocialApp(provider=Provider.id, provider_id=SSO_PROVIDER, **(settings.BRABO_OIDC or {}))
+        )
 
     def get_requests_session(self) -> Any:
         release_connection()
@@ -81,7 +83,7 @@ def start(request: HttpRequest) -> HttpResponse:
     try:
         response: HttpResponse = (
             Adapter(request)
-            .get_provider(request, ID)
+            .get_provider(request, SSO_PROVIDER)
             .redirect(
                 request,
                 AuthProcess.CONNECT if connects else AuthProcess.LOGIN,

@@ -6,8 +6,6 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET, require_POST
 
-ID = "sso"
-
 
 def _require_a_provider() -> None:
     if not settings.BRABO_OIDC:

@@ -3,6 +3,7 @@ from django.urls import path
 
 from apps.accounts import member_pages, single_sign_on, views
 from apps.accounts.forms import SignInForm
+from apps.accounts.models import SSO_PROVIDER
 
 urlpatterns = [
     path("sign-in/", LoginView.as_view(template_name="accounts/sign_in.html", form_class=SignInForm), name="sign-in"),
@@ -15,7 +16,7 @@ urlpatterns = [
     path("settings/tokens/", views.api_tokens, name="token-settings"),
     path("settings/tokens/<int:pk>/revoke/", views.revoke_token, name="revoke-token"),
     path("sso/", single_sign_on.start, name="single-sign-on"),
-    path("sso/callback/", single_sign_on.callback, {"provider_id": single_sign_on.ID}, name="openid_connect_callback"),
+    path("sso/callback/", single_sign_on.callback, {"provider_id": SSO_PROVIDER}, name="openid_connect_callback"),
     path("join/<str:secret>/", member_pages.join, name="join"),
     path("settings/members/", member_pages.show, name="member-settings"),
     path("members/<int:pk>/role/", member_pages.change_role, name="member-role"),

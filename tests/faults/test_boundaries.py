@@ -17,8 +17,7 @@ from apps.insights import analyses, patches
 from apps.insights.models import Version
 from apps.llm.models import Budget, Meter
 from apps.onboarding import adoption
-from apps.planning import briefs
-from apps.planning.backlog import curation
+from apps.planning import briefs, curation
 from apps.planning.models import Architecture, Plan
 from apps.projects.models import Project
 from apps.sandbox.egress import cards

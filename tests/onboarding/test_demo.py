@@ -22,8 +22,7 @@ from apps.llm.providers import choice, connections
 from apps.llm.wire.faults import Outage
 from apps.onboarding import adoption
 from apps.onboarding.demo import autopilot, guide, provider, script, scripted_model, tours
-from apps.planning import briefs
-from apps.planning.backlog import curation
+from apps.planning import briefs, curation
 from apps.planning.roles import inquiries
 from apps.timeline.models import Event
 from tests.support.instance import Instance

@@ -9,8 +9,7 @@ from apps.agents.models import Run
 from apps.core.refusals import Conflict
 from apps.delivery.models import Task
 from apps.onboarding.demo import guide, script, tours
-from apps.planning import briefs
-from apps.planning.backlog import curation
+from apps.planning import briefs, curation
 from apps.planning.models import Story
 from apps.projects.models import Project
 

@@ -12,8 +12,7 @@ from apps.delivery.commands import reviews, tasks
 from apps.delivery.models import Task
 from apps.llm.models import Model, Provider
 from apps.llm.vendors import VENDORS
-from apps.planning import briefs
-from apps.planning.backlog import curation
+from apps.planning import briefs, curation
 from apps.planning.roles import inquiries
 from apps.repos.mirror import Mirror
 from apps.sandbox import backends

@@ -5,8 +5,8 @@ import pytest
 from apps.agents import control
 from apps.core.refusals import Refusal
 from apps.delivery.models import Task
-from apps.planning import briefs
-from apps.planning.backlog import curation, rules_and_stories
+from apps.planning import briefs, curation
+from apps.planning.backlog import rules_and_stories
 from apps.planning.models import PlannedTask, Rule, Story
 from tests.support.model import Reply, call, together
 from tests.support.plans import ASSIGN, MODULES, OVER, STORIES, story

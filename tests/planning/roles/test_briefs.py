@@ -4,8 +4,8 @@ import pytest
 
 from apps.core.refusals import Conflict, Refusal
 from apps.delivery.models import Task
-from apps.planning import briefs
-from apps.planning.backlog import coverage, curation, titles
+from apps.planning import briefs, curation
+from apps.planning.backlog import coverage, titles
 from apps.planning.models import PlannedTask, Rule, Story
 from apps.timeline import sessions
 from tests.support.model import Reply, call, together

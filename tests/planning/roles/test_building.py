@@ -9,8 +9,8 @@ from apps.delivery.commands import tasks
 from apps.delivery.models import Batch, DeliverySettings, Task
 from apps.delivery.state import developers
 from apps.onboarding import adoption
-from apps.planning import briefs
-from apps.planning.backlog import curation, groundwork
+from apps.planning import briefs, curation
+from apps.planning.backlog import groundwork
 from apps.planning.models import Brief, Module, PlannedTask
 from tests.fixtures.delivery import Work
 from tests.support import repos, shop

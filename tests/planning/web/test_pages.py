@@ -7,8 +7,7 @@ from django.test import Client
 
 from apps.accounts.models import MemberRole, Membership, User, Workspace
 from apps.delivery.models import Developer, Task
-from apps.planning import briefs, stages
-from apps.planning.backlog import curation
+from apps.planning import briefs, curation, stages
 from apps.planning.models import Brief, PlannedTask, Rule, Story
 from apps.planning.roles import inquiries
 from apps.projects.models import Agent

@@ -10,7 +10,8 @@ from rest_framework.response import Response
 
 from apps.accounts.authentication import person
 from apps.core.rest import valid
-from apps.planning.backlog import coverage, curation
+from apps.planning import curation
+from apps.planning.backlog import coverage
 from apps.planning.models import PlannedTask, Rule, Story
 from apps.planning.web import lookups
 from apps.planning.web.api.base import InProject, Listing, Rows, id_list

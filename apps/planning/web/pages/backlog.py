@@ -9,7 +9,8 @@ from django.views.decorators.http import require_GET, require_POST
 
 from apps.accounts.authentication import person
 from apps.delivery.state import waiting
-from apps.planning.backlog import coverage, curation
+from apps.planning import curation
+from apps.planning.backlog import coverage
 from apps.planning.models import Epic, PlannedTask, Story
 from apps.planning.web import lookups
 from apps.planning.web.pages import needs

@@ -13,7 +13,7 @@ from apps.accounts.authentication import person
 from apps.accounts.forms import cleaned
 from apps.core import edits
 from apps.core.locks import project_lock
-from apps.planning.backlog import curation
+from apps.planning import curation
 from apps.planning.models import PlannedTask, Rule, Story
 from apps.planning.web.pages.forms import RuleForm, StoryForm, TaskForm
 from apps.planning.web.pages.shared import changed, project_of, row_of
