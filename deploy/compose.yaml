@@ -1,4 +1,4 @@
-# Brabo behind TLS, with two workers. It reads .env, which you make from env.example. See docs/deploy.md.
+# Brabo behind TLS, with two workers. It reads .env, which you make from env.example. See docs/operations/deploy.md.
 name: brabo
 
 x-brabo: &brabo

@@ -1,4 +1,4 @@
-# A Linux VM for Brabo on macOS, in which agents get their sandbox. See docs/deploy.md.
+# A Linux VM for Brabo on macOS, in which agents get their sandbox. See docs/operations/deploy.md.
 minimumLimaVersion: 2.0.0
 
 base:

@@ -39,7 +39,7 @@ def _file(variable):
 def local_server(tmp_path_factory):
     """The base URL of a server whose model is named `local`, and its log."""
     if not os.environ.get("BRABO_TESTS_GGUF"):
-        pytest.skip("needs a real model: set BRABO_TESTS_GGUF to a GGUF file (see docs/models.md)")
+        pytest.skip("needs a real model: set BRABO_TESTS_GGUF to a GGUF file (see docs/internals/testing.md)")
     options = [*OPTIONS, "--model", _file("BRABO_TESTS_GGUF"), "--alias", "local"]
     if os.environ.get("BRABO_TESTS_CHAT_TEMPLATE"):
         options += ["--chat-template-file", _file("BRABO_TESTS_CHAT_TEMPLATE")]
