@@ -13,7 +13,6 @@ from apps.delivery.models import Suite
 from apps.delivery.models.checks import Look
 from apps.delivery.review import qa
 from apps.delivery.state import transitions
-from apps.delivery.web import costs as costs
 
 ROLES = (dev.Dev, qa.Qa)
 

@@ -1,35 +1,33 @@
-"""The Health page's figures and charts for a stretch of time."""
+"""A bar chart over time, as `oversight/_chart.html` draws it, and the figures that go with one."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
-from functools import cached_property
-from typing import TypeVar
-
-from django.utils import timezone
-
-from apps.accounts.models import Workspace
-from apps.llm import money
-from apps.llm.spending import budgets
-from apps.llm.spending.reports import Figure
-from apps.oversight import attention, merge_wait
-from apps.oversight.wording import counted, duration
-
-PERIODS = {1: "Last 24 hours", 7: "Last 7 days", 30: "Last 30 days"}
-HOURS_A_BAR = {1: 1, 7: 6, 30: 24}
-T = TypeVar("T", merge_wait.Merge, attention.Decision)
 
 
 @dataclass(frozen=True)
-class Bar:
+class Figure:
+    label: str
+    value: str
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Point:
+    """What happened in one stretch of time. `value` is `size` as it is shown."""
+
     label: str
     value: str
     count: int
+    size: float
+
+
+@dataclass(frozen=True)
+class Bar(Point):
+    """A point's place in its chart, in percent of the chart's height and width."""
+
     length: float
-    """In percent of the longest."""
     start: float
     width: float
-    """Its place among the others, in percent of them all."""
 
 
 @dataclass(frozen=True)
@@ -38,78 +36,17 @@ class Chart:
     title: str
     measure: str
     counts: str
-    figures: list[Figure]
-    bars: list[Bar]
+    since: str
     peak: str
+    bars: list[Bar]
+    figures: Sequence[Figure] = ()
 
 
-@dataclass(frozen=True)
-class Trends:
-    workspace: Workspace
-    days: int
-
-    @cached_property
-    def starts(self) -> list[datetime]:
-        """Of each bar, by the workspace's clock."""
-        now, step = timezone.now(), timedelta(hours=HOURS_A_BAR[self.days])
-        midnight = budgets.midnight(self.workspace, now)
-        last = midnight + (now - midnight) // step * step
-        return [last - back * step for back in reversed(range(timedelta(self.days) // step))]
-
-    def label(self, start: datetime) -> str:
-        return f"{start:%a} {start.day} {start:%b}" + (f", {start:%H:%M}" if HOURS_A_BAR[self.days] < 24 else "")
-
-    @property
-    def since(self) -> str:
-        return self.label(self.starts[0])
-
-    @property
-    def charts(self) -> list[Chart]:
-        return [self._integration(), self._decisions()]
-
-    def _bars(
-        self, rows: list[T], size: Callable[[list[T]], float], show: Callable[[float], str]
-    ) -> tuple[list[Bar], str]:
-        """And the size of the longest. A stretch in which nothing happened has no bar."""
-        ends = [*self.starts[1:], None]
-        groups = [
-            [row for row in rows if start <= row.at and not (end and row.at >= end)]
-            for start, end in zip(self.starts, ends, strict=True)
-        ]
-        sizes = {at: size(group) for at, group in enumerate(groups) if group}
-        peak, step = max(sizes.values(), default=0), 100 / len(groups)
-        bars = [
-            Bar(
-                label=self.label(self.starts[at]),
-                value=show(one),
-                count=len(groups[at]),
-                length=max(100 * one / (peak or 1), 1),
-                start=step * (at + 0.12),
-                width=step * 0.76,
-            )
-            for at, one in sizes.items()
-        ]
-        return bars, show(peak)
-
-    def _integration(self) -> Chart:
-        merges = merge_wait.merges([self.workspace.pk], self.starts[0])
-        figures = [
-            Figure("Median wait", duration(merge_wait.typical(merges)), "from approval to merge"),
-            Figure("Longest wait", duration(max((one.seconds for one in merges), default=None)), "of any one merge"),
-            Figure("Merged", f"{len(merges):,}", "through the queue"),
-            Figure("In the queue", f"{merge_wait.queued([self.workspace.pk]).count():,}", "now"),
-        ]
-        bars = self._bars(merges, lambda some: merge_wait.typical(some) or 0, duration)
-        return Chart("integration", "Integration wait", "Median wait", "Merges", figures, *bars)
-
-    def _decisions(self) -> Chart:
-        load = attention.load([self.workspace.pk], self.starts[0])
-        followed = f"of {counted(len(load.recommendations), 'answer')}"
-        figures = [
-            Figure("Decisions an hour", f"{load.busiest_hour:,}", "in the busiest hour"),
-            Figure("Time to decide", duration(load.seconds_to_decide), "the median"),
-            Figure("Approved", money.percent(load.share_approved), f"of {counted(len(load.decisions), 'decision')}"),
-            Figure("As recommended", money.percent(load.share_followed), followed),
-        ]
-        bars = self._bars(load.decisions, lambda some: attention.Load(some).busiest_hour, "{:,.0f} an hour".format)
-        return Chart("decisions", "Decision load", "Busiest hour", "Decisions", figures, *bars)
+def bars(points: Sequence[Point | None], shortest: float = 0) -> list[Bar]:
+    """Places the points side by side. None leaves a gap."""
+    peak, step = max((point.size for point in points if point), default=0) or 1, 100 / len(points)
+    return [
+        Bar(**vars(point), length=max(100 * point.size / peak, shortest), start=step * (at + 0.12), width=step * 0.76)
+        for at, point in enumerate(points)
+        if point
+    ]

@@ -8,18 +8,18 @@ from apps.accounts import access
 from apps.accounts.authentication import person
 from apps.core.models import Machine
 from apps.llm.web.pages.shared import workspace_of
-from apps.oversight import charts, invariants, session_figures, workers
+from apps.oversight import invariants, session_figures, trends, workers
 from apps.timeline.models import Session
 
 
 @require_GET
 def health(request: HttpRequest) -> HttpResponse:
     workspace = workspace_of(request)
-    days = next((days for days in charts.PERIODS if str(days) == request.GET.get("days")), 7)
+    days = next((days for days in trends.PERIODS if str(days) == request.GET.get("days")), 7)
     context = {
         "health": invariants.health([workspace.pk]),
-        "trends": charts.Trends(workspace, days),
-        "periods": charts.PERIODS,
+        "trends": trends.Trends(workspace, days),
+        "periods": trends.PERIODS,
         "may_forget": access.is_an_owner(person(request)),
     }
     return render(request, "oversight/health.html", context)

@@ -11,7 +11,7 @@ from apps.actions.models import Action
 from apps.agents.kinds import Query, Question
 from apps.delivery.commands import check_settings, tasks
 from apps.delivery.models import MergeEntry, MergeQueue
-from apps.oversight import attention, charts, invariants
+from apps.oversight import attention, invariants, trends
 from apps.timeline.vocabulary import BRABO
 from tests.support import repos
 from tests.support.model import call
@@ -72,7 +72,7 @@ def test_an_append_only_file_that_loses_a_line_is_caught(start, adopted, store, 
 def test_a_wait_that_grows_from_under_a_minute_to_17_and_a_half_is_caught(merged, found, workspace):
     merged(0.8, 0.8, 3, 6, 12, 17.5)
     assert "in store has grown from 48 s to 17.5 min" in found()["integration"][0]
-    wait, _ = charts.Trends(workspace, 7).charts
+    wait, _ = trends.Trends(workspace, 7).charts
     assert [bar.value for bar in wait.bars] == ["48 s", "48 s", "3 min", "6 min", "12 min", "17.5 min"]
     assert [figure.value for figure in wait.figures] == ["4.5 min", "17.5 min", "30", "0"]
     assert (wait.peak, wait.bars[-1].length, wait.bars[-1].start > 90) == ("17.5 min", 100, True)
@@ -98,7 +98,7 @@ def test_63_decisions_in_an_hour_are_caught(decided, found, workspace):
     assert not found()
     decided(range(2000, 2000 + 23 * 50, 50), status="denied")
     assert found()["decisions"][0].startswith("owner made 63 decisions in the last hour.")
-    _, load = charts.Trends(workspace, 1).charts
+    _, load = trends.Trends(workspace, 1).charts
     assert [figure.value for figure in load.figures] == ["63", "60 min", "76%", "–"]
     assert sum(bar.count for bar in load.bars) == 96
 

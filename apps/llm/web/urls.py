@@ -1,6 +1,6 @@
 from django.urls import path
 
-from apps.llm.web.pages import model_choice, provider_settings, spend
+from apps.llm.web.pages import model_choice, provider_settings
 
 urlpatterns = [
     path("connect/", provider_settings.connect, name="connect-model"),
@@ -16,6 +16,4 @@ urlpatterns = [
     path("settings/budgets/", model_choice.budget_settings, name="budget-settings"),
     path("projects/<int:pk>/settings/models/", model_choice.project_models, name="project-models"),
     path("sessions/<int:pk>/model/", model_choice.session_model, name="session-model"),
-    path("spend/", spend.spend_page, name="spend"),
-    path("spend.csv", spend.spend_csv, name="spend-csv"),
 ]

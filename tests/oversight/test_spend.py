@@ -4,14 +4,13 @@ from django.utils import timezone
 
 from apps.delivery.commands import tasks
 from apps.delivery.models import Task
-from apps.delivery.web import costs
 from apps.llm.models import Call
-from apps.llm.spending import reports
+from apps.oversight import spend
 
 
 def test_the_periods_whole_spend_is_divided_by_its_merges(owner, workspace, adopted, project, client):
     def figure(of=None):
-        return costs.per_merged_pull_request(reports.Report(workspace, of, 7)).value
+        return spend.Report(workspace, of, 7).per_merged_pull_request().value
 
     for where, cost in ((adopted, 3_000_000), (project, 1_000_000)):
         Call.objects.create(workspace=workspace, project=where, cost=cost, outcome="answered")

@@ -3,22 +3,22 @@
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from apps.llm.spending import reports
 from apps.llm.web.pages.shared import workspace_of
+from apps.oversight import spend
 
 
-def _report(request: HttpRequest) -> reports.Report:
+def _report(request: HttpRequest) -> spend.Report:
     workspace = workspace_of(request)
-    days = next((days for days in reports.PERIODS if str(days) == request.GET.get("days")), 30)
+    days = next((days for days in spend.PERIODS if str(days) == request.GET.get("days")), 30)
     project = next((one for one in workspace.projects.all() if str(one.pk) == request.GET.get("project")), None)
-    return reports.Report(workspace, project, days)
+    return spend.Report(workspace, project, days)
 
 
-def spend_page(request: HttpRequest) -> HttpResponse:
-    return render(request, "llm/spend.html", {"report": _report(request), "periods": reports.PERIODS})
+def show(request: HttpRequest) -> HttpResponse:
+    return render(request, "oversight/spend.html", {"report": _report(request), "periods": spend.PERIODS})
 
 
-def spend_csv(request: HttpRequest) -> HttpResponse:
+def export(request: HttpRequest) -> HttpResponse:
     report = _report(request)
     name = f"brabo-spend-since-{report.since:%Y-%m-%d}.csv"
     response = HttpResponse(content_type="text/csv; charset=utf-8")

@@ -1,8 +1,8 @@
 """The Spend page's figures and charts for a stretch of days, and its CSV export."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Any
@@ -11,13 +11,17 @@ from zoneinfo import ZoneInfo
 from django.db.models import QuerySet
 from django.db.models.functions import TruncDate
 from django.utils import timezone
+from django.utils.dateformat import format as format_date
 
 from apps.accounts.models import Workspace
 from apps.core import spreadsheets
+from apps.delivery.models import Task
 from apps.llm import money
 from apps.llm.models import Call
 from apps.llm.spending import budgets, ledger
 from apps.llm.spending.ledger import Spent
+from apps.oversight.charts import Chart, Figure, Point, bars
+from apps.oversight.wording import counted
 from apps.projects.models import Project
 
 PERIODS = (7, 30, 90, 365)
@@ -29,30 +33,12 @@ COLUMNS = [
 
 
 @dataclass(frozen=True)
-class Figure:
+class Share:
+    """A row of a breakdown. `length` is in percent of the longest."""
+
     label: str
-    value: str
-    note: str = ""
-
-
-FIGURES: list[Callable[["Report"], Figure]] = []
-
-
-def figure(function: Callable[["Report"], Figure]) -> Callable[["Report"], Figure]:
-    """Adds a figure to the top of the page. Higher apps use it for what only they know."""
-    FIGURES.append(function)
-    return function
-
-
-@dataclass(frozen=True)
-class Bar:
-    label: Any
     spent: Spent
     length: float
-    """In percent of the longest."""
-    start: float
-    width: float
-    """Its place among the others, in percent of them all."""
 
 
 @dataclass(frozen=True)
@@ -76,35 +62,53 @@ class Report:
 
     @property
     def in_tokens(self) -> bool:
-        """Bars measure money, unless none was spent."""
+        """Whether bars measure tokens, as they do when no money was spent."""
         return not self.total.micros
 
     @property
     def figures(self) -> list[Figure]:
-        return [make(self) for make in FIGURES]
+        total, month = self.total, budgets.this_month(self.workspace)
+        estimated = f", {total.estimated_calls:,} estimated" if total.estimated else ""
+        limit = "with no limit" if month.limit is None else f"of the workspace's {money.dollars(month.limit)}"
+        hits = money.percent(total.cache_hit_rate)
+        return [
+            Figure("Spent", str(total), counted(total.calls, "call") + estimated),
+            Figure("Cache hit rate", hits, f"of {money.count(total.input)} input tokens"),
+            Figure("Budget used this month", month.spent, limit),
+            self.per_merged_pull_request(),
+        ]
+
+    def per_merged_pull_request(self) -> Figure:
+        """Divides all that the period spent, because work that was planned, blocked or cancelled is part of the price.
+
+        A batch counts as its tasks.
+        """
+        merged = Task.objects.filter(
+            project__workspace=self.workspace, status=Task.Status.MERGED, moved_at__gte=self.since, carries=None
+        )
+        if not (count := (merged.filter(project=self.project) if self.project else merged).count()):
+            return Figure("Cost per merged PR", "–", "none was merged")
+        total = self.total
+        each = replace(total, micros=round(total.micros / count), unpriced_tokens=round(total.unpriced_tokens / count))
+        return Figure("Cost per merged PR", str(each), f"all spend, over {count:,} merged")
 
     def _size(self, spent: Spent) -> int:
         return spent.tokens if self.in_tokens else spent.micros
 
-    def _bars(self, totals: Mapping[Any, Spent]) -> list[Bar]:
-        longest, step = max(map(self._size, totals.values()), default=0) or 1, 100 / max(len(totals), 1)
-        return [
-            Bar(label, spent, 100 * self._size(spent) / longest, step * (at + 0.12), step * 0.76)
-            for at, (label, spent) in enumerate(totals.items())
-        ]
-
     @cached_property
-    def by_day(self) -> list[Bar]:
+    def by_day(self) -> Chart:
         totals = ledger.grouped(self.calls.annotate(day=TruncDate("started_at", tzinfo=self.since.tzinfo)), "day")
-        return self._bars({day: totals[day] for day in (self.since.date() + timedelta(n) for n in range(self.days))})
+        days = {day: totals[day] for day in (self.since.date() + timedelta(n) for n in range(self.days))}
+        points = [
+            Point(format_date(day, "D j M"), str(spent), spent.calls, self._size(spent)) if spent.calls else None
+            for day, spent in days.items()
+        ]
+        most = max(map(self._size, days.values()))
+        peak = f"{money.count(most)} tokens" if self.in_tokens else "~" * self.total.estimated + money.dollars(most)
+        return Chart("spend", "By day", "Spent", "Calls", format_date(self.since, "j M"), peak, bars(points))
 
     @property
-    def peak(self) -> str:
-        size = max(self._size(bar.spent) for bar in self.by_day)
-        return f"{money.count(size)} tokens" if self.in_tokens else "~" * self.total.estimated + money.dollars(size)
-
-    @property
-    def breakdowns(self) -> dict[str, list[Bar]]:
+    def breakdowns(self) -> dict[str, list[Share]]:
         return {
             "project": self._breakdown("project", {None: "No project", **self.project_names}),
             "agent": self._breakdown("agent", {"": "No agent"}),
@@ -113,48 +117,27 @@ class Report:
 
     @cached_property
     def project_names(self) -> dict[int, str]:
-        """By id. Projects of one name are told apart by their numbers."""
+        """The projects' names by id. Projects of one name are told apart by their numbers."""
         names = dict(self.workspace.projects.order_by("name", "pk").values_list("pk", "name"))
         uses = Counter([*names.values(), "No project"])
         return {pk: name if uses[name] == 1 else f"{name} (project {pk})" for pk, name in names.items()}
 
-    def _breakdown(self, field: str, labels: Mapping[Any, str]) -> list[Bar]:
+    def _breakdown(self, field: str, labels: Mapping[Any, str]) -> list[Share]:
         totals = ledger.grouped(self.calls, field)
         ranked = sorted(totals, key=lambda key: (self._size(totals[key]), totals[key].tokens), reverse=True)
         shown = {labels.get(key, key): totals[key] for key in ranked[:MOST_ROWS]}
         if rest := ranked[MOST_ROWS:]:
             shown[f"{len(rest)} more"] = sum((totals[key] for key in rest), Spent())
-        return self._bars(shown)
+        longest = max(map(self._size, shown.values()), default=0) or 1
+        return [Share(label, spent, 100 * self._size(spent) / longest) for label, spent in shown.items()]
 
     def write_csv(self, file: Any) -> None:
         spreadsheets.write_csv(file, self._rows())
 
     def _rows(self) -> Iterator[list[object]]:
-        """One a call."""
+        """The header, then one row for each call."""
         zone = ZoneInfo(self.workspace.time_zone)
         yield [*(name.removesuffix("__name").removesuffix("_id") for name in COLUMNS[:-1]), "cost_usd", "project_id"]
         for started, *cells, cost, project in self.calls.order_by("pk").values_list(*COLUMNS, "project").iterator():
             moment = started.astimezone(zone).isoformat(timespec="seconds")
             yield [moment, *cells, money.plain(money.in_dollars(cost)), project]
-
-
-@figure
-def _spent(report: Report) -> Figure:
-    total = report.total
-    note = f"{total.estimated_calls:,} estimated" if total.estimated else ""
-    return Figure(
-        "Spent", str(total), ", ".join(filter(None, [f"{total.calls:,} call{'s' * (total.calls != 1)}", note]))
-    )
-
-
-@figure
-def _cache(report: Report) -> Figure:
-    total = report.total
-    return Figure("Cache hit rate", money.percent(total.cache_hit_rate), f"of {money.count(total.input)} input tokens")
-
-
-@figure
-def _month(report: Report) -> Figure:
-    month = budgets.this_month(report.workspace)
-    note = "with no limit" if month.limit is None else f"of the workspace's {money.dollars(month.limit)}"
-    return Figure("Budget used this month", month.spent, note)
