@@ -7,5 +7,4 @@ class ActionsConfig(AppConfig):
     name = "apps.actions"
 
     def ready(self) -> None:
-        import_module("apps.actions.lifecycle")
         import_module("apps.actions.membership")

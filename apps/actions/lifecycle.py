@@ -3,9 +3,9 @@
 from typing import Any
 
 from django.db.models.functions import Now
-from django.dispatch import receiver
 from django.utils import timezone
 
+from apps.accounts.models import User
 from apps.actions import policies, policy
 from apps.actions.events import ActionDecided, ActionProposed
 from apps.actions.models import Action, ActionQuerySet
@@ -15,7 +15,6 @@ from apps.core.failures import Failure
 from apps.core.leases import Lease
 from apps.core.text import storable, storable_json
 from apps.projects.models import Agent
-from apps.timeline import sessions
 from apps.timeline.models import Session
 from apps.timeline.record import record
 from apps.timeline.vocabulary import BRABO, Actor
@@ -56,17 +55,13 @@ def propose(
             void(Action.objects.filter(pk__in=others), "what it asks for has changed")
         if known := next((one for one in earlier if one.attempt == attempt and one.asks_for(digest)), None):
             return known
-        action = Action(
-            **about,
-            digest=digest,
+        action = _new(
+            session,
+            proposal,
+            subject,
+            agent,
             attempt=attempt,
-            workspace_id=session.workspace_id,
-            project_id=session.project_id,
-            session=session,
             task_id=task_id,
-            agent=agent,
-            proposer=actor.name,
-            payload=storable_json(proposal.model_dump()),
             status={"allow": Status.APPROVED, "ask": Status.PENDING, "deny": Status.DENIED}[judged.verdict],
             policy_reason=storable(judged.reason),
             started_at=timezone.now() if begins else None,
@@ -84,6 +79,34 @@ def propose(
             )
             record(session.pk, denied)
         return action
+
+
+def order(user: User, session: Session, proposal: Proposal, subject: str, why: str) -> Action:
+    """Stores an action that a person has already approved. Call under the session's lock.
+
+    Ordering the same again makes its next attempt. `why` stands where policy's reason would.
+    """
+    earlier = Action.objects.filter(kind=proposal.kind, subject=subject, digest=proposal.digest)
+    action = _new(session, proposal, subject, attempt=earlier.count() + 1, status=Status.APPROVED, policy_reason=why)
+    action.decided_by, action.decided_at = user, timezone.now()
+    action.save()
+    return action
+
+
+def _new(session: Session, proposal: Proposal, subject: str, agent: Agent | None = None, **fields: Any) -> Action:
+    """The one place that makes actions. The caller saves it."""
+    return Action(
+        kind=proposal.kind,
+        subject=subject,
+        digest=proposal.digest,
+        payload=storable_json(proposal.model_dump()),
+        workspace_id=session.workspace_id,
+        project_id=session.project_id,
+        session=session,
+        agent=agent,
+        proposer=agent.name if agent else BRABO.name,
+        **fields,
+    )
 
 
 def await_decision(lease: Lease, action: Action) -> None:
@@ -128,8 +151,3 @@ def void(actions: ActionQuerySet, reason: str) -> None:
             voided = ActionDecided(action=action.pk, status=Status.VOIDED, summary=action.sentence, reason=reason)
             record(action.session_id, voided)
             schedule.announce(action.topic)
-
-
-@receiver(sessions.closing)
-def void_with_session(session_id: int, **unused: Any) -> None:
-    void(Action.objects.filter(session_id=session_id), "the session closed")

@@ -5,19 +5,18 @@ from apps.accounts.models import MemberRole, User
 from apps.actions import rules
 from apps.actions.events import PolicyChanged
 from apps.actions.models import Action, Override, Policy
-from apps.actions.policy import RoleRules, Settings
+from apps.actions.policy import Settings
 from apps.actions.proposals import Autonomy
 from apps.core.locks import project_lock, session_lock
 from apps.core.refusals import Refusal
 from apps.core.text import one_line, storable
+from apps.projects import agent_roles
 from apps.projects.models import Agent, Project
 from apps.timeline import sessions
 from apps.timeline.record import record
 from apps.timeline.vocabulary import Actor
 
 ROLE_NEEDED = MemberRole.MAINTAINER
-ROLE_RULES: dict[str, RoleRules] = {}
-"""By an agent's role. The app that declares a role adds them."""
 
 
 def of_project(project_id: int | None) -> Policy:
@@ -40,7 +39,7 @@ def as_loaded_with(action: Action) -> Settings:
 
 def _settings(policy: Policy, agent: Agent | None, override: Override) -> Settings:
     autonomy = Autonomy(override.autonomy or policy.autonomy)
-    role_rules = ROLE_RULES.get(agent.role if agent else "", RoleRules())
+    role_rules = agent_roles.named(agent.role if agent else "").rules
     return Settings(autonomy, override.permissions, policy.permissions, policy.given_commands, role_rules)
 
 

@@ -5,22 +5,13 @@ from dataclasses import dataclass, field
 
 from apps.actions.proposals import Autonomy, Proposal, Target
 from apps.actions.rules import EFFECTS, Effect, Rule
+from apps.projects.agent_roles import RoleRules
 
 
 @dataclass(frozen=True)
 class Ruling:
     verdict: Effect
     reason: str
-
-
-@dataclass(frozen=True)
-class RoleRules:
-    """What is built in for every agent of one role."""
-
-    denied: Mapping[str, Sequence[Rule]] = field(default_factory=dict)
-    """By the advice that the agent gets. Like the other built-in denials, they apply only beyond doubt."""
-    unasked: Mapping[str, str] = field(default_factory=dict)
-    """The kinds that run under every preset, each with the reason. People's rules and the ceilings still apply."""
 
 
 @dataclass(frozen=True)
@@ -72,7 +63,7 @@ def judge_targets(proposal: Proposal, settings: Settings) -> Iterator[tuple[Targ
 
 def _denial_by_role(proposal: Proposal, role_rules: RoleRules) -> str | None:
     for advice, rules in role_rules.denied.items():
-        patterns = [rule.pattern for rule in rules if rule.name == proposal.rule_name]
+        patterns = [pattern for name, pattern in rules if name == proposal.rule_name]
         for target in proposal.targets():
             if any(map(target.caught_by, patterns)):
                 return f"This agent may not run {target.label}. {advice}"

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-from django.dispatch import receiver
-
 from apps.accounts import access
 from apps.accounts.models import MemberRole, User
 from apps.actions import lifecycle
@@ -104,6 +102,9 @@ def stop(user: User, session: Session) -> None:
             raise Conflict("No agent is at work in this session.")
 
 
-@receiver(sessions.closing)
-def halt_with_session(session_id: int, **unused: Any) -> None:
-    halt(session_id, "The session closed.")
+def close_session(session_id: int, *, cut_short: bool = False, reason: str = "") -> None:
+    """Closes a session, and in the same transaction withdraws its cards and ends its runs."""
+    with session_lock(session_id):
+        if sessions.begin_closing(session_id, cut_short=cut_short, reason=reason):
+            lifecycle.void(Action.objects.filter(session_id=session_id), "the session closed")
+            halt(session_id, "The session closed.")

@@ -1,4 +1,4 @@
-"""Standing guidance that higher apps hand to agents. It is fixed when a run begins, so requests share a prefix."""
+"""Passages that are added to a run's system prompt. They are fixed when a run begins, so requests share a prefix."""
 
 from collections.abc import Callable
 
@@ -6,20 +6,14 @@ from apps.agents.models import Guidance, Run
 from apps.agents.roles import Role
 from apps.core.text import storable
 
-Source = Callable[[Role], dict[str, str]]
-SOURCES: list[Source] = []
+Guide = Callable[[Role], dict[str, str]]
+"""Gives a new run's passages, each under a key. It is called inside a transaction."""
 
 
-def source(function: Source) -> Source:
-    """Registers a function that gives a new run's passages, each under a key. It is called inside a transaction."""
-    SOURCES.append(function)
-    return function
-
-
-def fix(role: Role) -> None:
+def store(role: Role, guide: Guide) -> None:
     with role.lease.atomic():
         role.run.guidance.all().delete()
-        passages = [passage for function in SOURCES for passage in function(role).items()]
+        passages = guide(role).items()
         Guidance.objects.bulk_create(Guidance(run=role.run, key=key, text=storable(text)) for key, text in passages)
 
 

@@ -1,5 +1,6 @@
-from apps.agents import control
-from apps.agents.engine import agent_loop
-from apps.core.schedule import JobKind
+"""The agents' reconciler. The job that advances a run is declared in `insights/jobs.py`, which gives it guidance."""
 
-JobKind(control.JOB, "agents", agent_loop.advance, control.fail)
+from apps.agents.tools import questions
+from apps.core.schedule import reconciler
+
+reconciler(questions.withdraw_where_unattended)

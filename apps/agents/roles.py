@@ -11,6 +11,8 @@ from apps.agents.models import Run
 from apps.agents.templating import render
 from apps.core.leases import Lease
 from apps.environments import sandboxes
+from apps.projects import agent_roles
+from apps.projects.agent_roles import AgentRole, Area, RoleRules
 from apps.repos import checkouts
 from apps.repos.checkouts import OpenCheckout
 
@@ -26,6 +28,8 @@ class Role:
     name: ClassVar[str]
     agent_role: ClassVar[str] = ""
     """Set when it is a further job of another role's agent."""
+    area: ClassVar[Area | None] = None
+    rules: ClassVar[RoleRules] = RoleRules()
     prompt: ClassVar[str]
     """The system prompt's file, in `prompts/` beside the declaration."""
     tools: ClassVar[tuple[type["Tool"], ...]]
@@ -33,6 +37,8 @@ class Role:
     def __init_subclass__(cls) -> None:
         if "name" in vars(cls):
             ROLES[cls.name] = cls
+            if not cls.agent_role:
+                agent_roles.declare(cls.name, AgentRole(cls.area, cls.rules))
 
     def __init__(self, run: Run, lease: Lease) -> None:
         self.run, self.lease = run, lease

@@ -4,14 +4,12 @@ from dataclasses import replace
 
 from pydantic import Field
 
-from apps.actions import policies
-from apps.actions.policy import RoleRules
-from apps.actions.rules import Rule
 from apps.agents.tools.interface import Output, Tool, ToolContext
 from apps.autofix.models import AutofixRun
 from apps.core.failures import PolicyFailure
 from apps.delivery.development.dev import Dev, ReportBlocked, ReportDone
 from apps.delivery.kinds import PrOpen
+from apps.projects.agent_roles import RoleRules
 from apps.sandbox.kinds import Terminal
 
 WHOLESALE = ("-A", "--all", ".", ":/", "-u", "--update")
@@ -57,6 +55,10 @@ class Autofix(Dev):
     name = "autofix"
     prompt = "autofix.md"
     tools = tuple(OWN_TOOLS.get(tool.name, tool) for tool in Dev.tools)
+    rules = RoleRules(
+        denied={why: [(Terminal.rule_name, pattern) for pattern in patterns] for why, patterns in DENIED.items()},
+        unasked={PrOpen.kind: "Autofix opens its pull request without asking."},
+    )
 
     def admit(self) -> None:
         """Delivery carries unpublished work over to a rewritten target, and sends it back. A run halts instead."""
@@ -66,9 +68,3 @@ class Autofix(Dev):
             if first and first.base != change.base:
                 raise PolicyFailure(f"The history of {change.target} was rewritten during the repair.")
         super().admit()
-
-
-policies.ROLE_RULES[Autofix.name] = RoleRules(
-    denied={why: [Rule(Terminal.rule_name, pattern) for pattern in patterns] for why, patterns in DENIED.items()},
-    unasked={PrOpen.kind: "Autofix opens its pull request without asking."},
-)

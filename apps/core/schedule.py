@@ -58,6 +58,8 @@ class JobKind:
     fail: Callable[[int, Failure], None] | None = None
     outlasts_outages: bool = True
     """It waits for a repository or a host that does not answer. Otherwise that is its failure."""
+    follows_sessions: bool = False
+    """One is started for each session that closes, with the session as its subject."""
 
     def __post_init__(self) -> None:
         KINDS[self.name] = self

@@ -1,11 +1,9 @@
 """An analysis from start to end: asked for by a person, or begun by a session's closing where that is switched on."""
 
 from collections.abc import Mapping
-from typing import Any
-
-from django.dispatch import receiver
 
 from apps.accounts.models import MemberRole, User
+from apps.agents import control
 from apps.core import schedule
 from apps.core.failures import Failure, PolicyFailure
 from apps.core.leases import Lease
@@ -110,7 +108,7 @@ def _succeed(analysis: Analysis, outcome: str) -> None:
 def _close(analysis: Analysis, outcome: str) -> None:
     assert analysis.trace_id
     record(analysis.trace_id, AnalysisEnded(outcome=outcome))
-    sessions.close(analysis.trace_id, cut_short=analysis.status == Status.FAILED)
+    control.close_session(analysis.trace_id, cut_short=analysis.status == Status.FAILED)
 
 
 def fail(analysis_id: int, failure: Failure) -> None:
@@ -127,18 +125,12 @@ def _mark_failed(analysis: Analysis, failure: Failure) -> None:
     analysis.save()
 
 
-@receiver(sessions.closing)
-def review_later(session_id: int, **unused: Any) -> None:
-    """Nothing else starts an analyst unasked, so an idle project makes no call."""
-    worked_in = Session.objects.filter(pk=session_id).exclude(kind=Session.Kind.ANALYSIS)
-    if Switch.objects.filter(project__in=worked_in.values("project"), automatic=True).exists():
-        schedule.start(REVIEW_JOB, session_id, None)
-
-
 def review(lease: Lease) -> None:
+    """Begins the automatic analyses of a closed session. Nothing else starts one, so an idle project makes no call."""
     session = Session.objects.select_related("project").get(pk=lease.subject)
-    project = session.project
-    assert project
+    project, automatic = session.project, Switch.objects.filter(automatic=True)
+    if not project or session.kind == Session.Kind.ANALYSIS or not automatic.filter(project=project).exists():
+        return
     with write_lock.held(project):
         lease.check()
         work = session_events.last_work(project.pk, session.pk)

@@ -24,12 +24,15 @@ from apps.insights.traits import FIELDS, LEVELS, TOPICS
 from apps.llm.calling import calls
 from apps.llm.messages import AssistantMessage, Message, Request, ToolResult, UserMessage
 from apps.planning.events import BriefSubmitted, QuestionAsked, StoryReturned
+from apps.projects import agent_roles
+from apps.projects.agent_roles import AgentRole, Area
 from apps.projects.models import Agent
 from apps.timeline.events import PersonMessage
 from apps.timeline.models import Event
 
 ATTEMPTS = 3
 MOST_EVENTS, EVENT_LIMIT, MOST_CITED = 40, 600, 10
+agent_roles.declare(Analyst.ANAMNESIS, AgentRole(Area.OVERSIGHT))
 WRITTEN = [one.type for one in (PersonMessage, BriefSubmitted, QuestionAsked, StoryReturned, FindingWaived)]
 OWN_WORDS = (
     Q(type__in=WRITTEN)

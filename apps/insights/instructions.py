@@ -1,7 +1,7 @@
 """What a project adds to an agent's instructions: its versions, a maintainer's edit, and rollback."""
 
 from apps.accounts.models import MemberRole, User
-from apps.agents import guidance, roles
+from apps.agents import roles
 from apps.core import edits, schedule
 from apps.core.refusals import Conflict, Refusal
 from apps.core.text import typed
@@ -57,7 +57,6 @@ def roll_back(user: User, agent: Agent, number: int) -> Version:
         return write(user, agent, texts[number], reason)
 
 
-@guidance.source
 def for_run(role: roles.Role) -> dict[str, str]:
     version = in_force(role.run.agent)
     return {f"instructions:{version.pk}": render("instructions.md", text=version.text)} if version.text else {}

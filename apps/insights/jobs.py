@@ -1,10 +1,19 @@
-"""Insights' kinds of job. Importing a module also declares its role, or its guidance for agents."""
+"""Insights' kinds of job, and the agents' own, since every run begins with the guidance that this app keeps."""
 
+from functools import partial
+
+from apps.agents import control
+from apps.agents.engine import agent_loop
+from apps.agents.roles import Role
 from apps.core.schedule import JobKind
-from apps.insights import analyses, patches, precedents, profiles
+from apps.insights import analyses, instructions, patches, precedents, profiles
 
-GUIDES = (precedents, profiles)
 
+def guidance_for(role: Role) -> dict[str, str]:
+    return profiles.for_run(role) | instructions.for_run(role) | precedents.for_run(role)
+
+
+JobKind(control.JOB, "agents", partial(agent_loop.advance, guide=guidance_for), control.fail)
 JobKind(analyses.JOB, "agents", analyses.advance, analyses.fail)
-JobKind(analyses.REVIEW_JOB, "git", analyses.review)
+JobKind(analyses.REVIEW_JOB, "git", analyses.review, follows_sessions=True)
 JobKind(patches.JOB, "git", patches.advance)

@@ -4,7 +4,7 @@ An assumed answer is a model's own text, so no agent is given it until a person 
 """
 
 from apps.accounts.models import MemberRole, User
-from apps.agents import guidance, roles
+from apps.agents import roles
 from apps.agents.kinds import ANSWER_LIMIT
 from apps.core.refusals import Conflict, Refusal
 from apps.core.text import typed
@@ -75,7 +75,6 @@ def _decide(user: User, precedent: Precedent, status: Status, standing: int) -> 
     return precedent
 
 
-@guidance.source
 def for_run(role: roles.Role) -> dict[str, str]:
     """Reviewers get them too, or they would object to what the person has settled."""
     if role.run.session.kind == Session.Kind.ANALYSIS:

@@ -57,7 +57,6 @@ def leave_with_the_member(instance: Membership, **unused: Any) -> None:
     guidance.withdraw(_key(instance.pk))
 
 
-@guidance.source
 def for_run(role: Role) -> dict[str, str]:
     """An agent that speaks to a person is given the profile of the one who began its session."""
     if AskPerson not in role.tools and not isinstance(role, inquiries.Analyst):

@@ -17,11 +17,14 @@ from apps.delivery.models import Task
 from apps.insights import budgets, instructions, session_events
 from apps.insights.models import Analysis, Hypothesis
 from apps.llm.providers import choice
+from apps.projects import agent_roles
+from apps.projects.agent_roles import AgentRole, Area
 from apps.projects.models import Agent
 from apps.sandbox.interface import OUTPUT_LIMIT
 from apps.timeline.models import Event, Session
 
 LIGHT, HEAVY = ("psychologist", "psychologist"), ("psychologist-heavy", "psychologist_heavy")
+agent_roles.declare(HEAVY[1], AgentRole(Area.POSTMORTEMS))
 """Each is an agent's name and role. They are two agents so that each has a model choice of its own."""
 STEPS = 12
 IN_FULL, IN_OUTLINE = 20, 150
@@ -91,6 +94,7 @@ class Psychologist(Role):
     """Its run is in the analysis's own session, and its subject is the session that it reads."""
 
     name = "psychologist"
+    area = Area.OVERSIGHT
     prompt = "psychologist.md"
     tools = (ReadEvents, ReportHypotheses)
 

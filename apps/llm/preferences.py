@@ -18,6 +18,7 @@ from apps.llm.events import ModelChanged
 from apps.llm.models import SCRIPTED, Budget, Model, ModelQuerySet, Scope
 from apps.llm.providers import choice, connections
 from apps.llm.providers.choice import Choice
+from apps.projects.agent_roles import Area
 from apps.projects.models import Project
 from apps.timeline.models import Session
 from apps.timeline.record import record
@@ -53,7 +54,7 @@ def _slots(workspace_id: int, ladders: Mapping[str, dict[str, str]]) -> list[Slo
 
 
 def workspace_slots(workspace: Workspace) -> list[Slot]:
-    areas = {area.capitalize(): choice.ladder(area=area) for area in choice.AREAS}
+    areas = {area.capitalize(): choice.ladder(area=area) for area in Area}
     spare = {choice.FALLBACK: "the fallback"}
     return _slots(workspace.pk, {"Workspace": choice.ladder(), **areas, "Fallback": spare})
 

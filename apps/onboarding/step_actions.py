@@ -3,38 +3,22 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from django.utils import timezone
-
 from apps.accounts.models import User
 from apps.actions import lifecycle
 from apps.actions.models import Action
 from apps.core.failures import Failure, InfraFailure
 from apps.core.refusals import Refusal
-from apps.core.text import storable_json
 from apps.onboarding import events
 from apps.onboarding.kinds import SetUpStep
 from apps.repos import publishing
 from apps.timeline.models import Session
 from apps.timeline.record import record
-from apps.timeline.vocabulary import BRABO
 
 
 def order(user: User, session: Session, step: SetUpStep, subject: str) -> Action:
-    """Call under the session's lock. Ordering the same step again makes its next attempt."""
-    identity = {"kind": step.kind, "subject": subject, "digest": step.digest}
-    return Action.objects.create(
-        **identity,
-        attempt=Action.objects.filter(**identity).count() + 1,
-        workspace_id=session.workspace_id,
-        project_id=session.project_id,
-        session=session,
-        proposer=BRABO.name,
-        payload=storable_json(step.model_dump(mode="json")),
-        status=Action.Status.APPROVED,
-        policy_reason="Setting up a repository always asks, once for the whole plan.",
-        decided_by=user,
-        decided_at=timezone.now(),
-    )
+    """Stores a step as an approved action. Call under the session's lock."""
+    why = "Setting up a repository always asks, once for the whole plan."
+    return lifecycle.order(user, session, step, subject, why)
 
 
 @contextmanager

@@ -104,4 +104,4 @@ def discard(user: User, brief: Brief) -> None:
             raise Conflict(f"Its task “{task.title}” is not finished. Cancel its tasks first.")
         drafts = brief.stories.exclude(status=Story.Status.PROMOTED)
         rules_and_stories.remove_stories(brief.project_id, drafts.values_list("number", flat=True))
-        sessions.close(brief.session_id, cut_short=True, reason=f"{user.display_name} discarded the brief.")
+        control.close_session(brief.session_id, cut_short=True, reason=f"{user.display_name} discarded the brief.")

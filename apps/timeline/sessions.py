@@ -1,7 +1,5 @@
 """A session's life: created → active → closing → closed, or closed abnormally."""
 
-from django.dispatch import Signal
-
 from apps.accounts import access
 from apps.accounts.models import MemberRole, User
 from apps.core import schedule
@@ -14,7 +12,7 @@ from apps.timeline.attachments import Ids, attach
 from apps.timeline.events import PersonMessage, SessionChanged
 from apps.timeline.models import Event, Session
 from apps.timeline.record import record
-from apps.timeline.vocabulary import Actor
+from apps.timeline.vocabulary import BRABO, Actor, Payload
 
 Status = Session.Status
 MESSAGE_LIMIT = 100_000
@@ -24,9 +22,6 @@ MAY_FOLLOW = {
     Status.CLOSED: [Status.CLOSING],
     Status.CLOSED_ABNORMALLY: [Status.CLOSING],
 }
-
-closing = Signal()
-"""Sent with `session_id` inside the closing transaction, so that no card or run outlives its session."""
 
 
 def create(kind: Session.Kind, title: str, workspace_id: int, project: Project | None = None) -> Session:
@@ -39,6 +34,13 @@ def create(kind: Session.Kind, title: str, workspace_id: int, project: Project |
 
 def standing(project: Project) -> Session:
     return create(Session.Kind.STANDING, project.name, project.workspace_id, project)
+
+
+def note(project: Project, event: Payload, actor: Actor = BRABO) -> None:
+    """Records an event in the project's standing session."""
+    session = standing(project)
+    with session_lock(session.pk):
+        record(session.pk, event, actor)
 
 
 def _move(session_id: int, status: Status, reason: str = "") -> bool:
@@ -54,13 +56,19 @@ def activate(session_id: int) -> None:
     _move(session_id, Status.ACTIVE)
 
 
-def close(session_id: int, *, cut_short: bool = False, reason: str = "") -> None:
-    """Stops the session's jobs and runs and voids its cards. It is closed once the last job has let go."""
+def begin_closing(session_id: int, *, cut_short: bool = False, reason: str = "") -> bool:
+    """Stops the session's jobs, and starts those that follow a session. False if it was not open.
+
+    It is closed once the last job has let go. `agents.control.close_session` also ends its cards and runs.
+    """
     with session_lock(session_id):
-        if _move(session_id, Status.CLOSING, reason):
+        if was_open := _move(session_id, Status.CLOSING, reason):
             Session.objects.filter(pk=session_id).update(cut_short=cut_short)
-            closing.send(Session, session_id=session_id)
             schedule.stop(Job.objects.filter(session_id=session_id))
+            for kind in schedule.KINDS.values():
+                if kind.follows_sessions:
+                    schedule.start(kind.name, session_id, None)
+        return was_open
 
 
 def finish_closing() -> None:

@@ -1,11 +1,11 @@
 import pytest
 
-from apps.actions.policies import ROLE_RULES
 from apps.actions.policy import Settings, judge
 from apps.analysis import globs
 from apps.autofix import protected_paths
 from apps.core.refusals import Refusal
 from apps.delivery.kinds import GitMerge, PrOpen
+from apps.projects import agent_roles
 from apps.sandbox.kinds import Terminal
 
 DENIED = [
@@ -46,7 +46,7 @@ ALLOWED = [
 
 
 def verdict(proposal, **settings):
-    return judge(proposal, Settings(role_rules=ROLE_RULES["autofix"], **settings)).verdict
+    return judge(proposal, Settings(role_rules=agent_roles.named("autofix").rules, **settings)).verdict
 
 
 @pytest.mark.parametrize("command", DENIED)

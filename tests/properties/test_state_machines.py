@@ -132,7 +132,7 @@ def test_an_action_begins_only_when_approved_and_a_closed_session_takes_nothing(
             with session_lock(session.pk):
                 lifecycle.void(Action.objects.filter(pk=action.pk), "it is needless")
         elif step == "close":
-            sessions.close(session.pk)
+            control.close_session(session.pk)
             Job.objects.filter(pk=job.pk).update(lease_until=None)
             sessions.finish_closing()
             is_open = False

@@ -9,6 +9,7 @@ from django.urls import reverse
 from apps.accounts.models import MemberRole
 from apps.actions import decisions
 from apps.actions.models import Action
+from apps.agents import control
 from apps.core import schedule
 from apps.core.leases import Lease, Wait
 from apps.core.refusals import Forbidden
@@ -109,7 +110,7 @@ def test_a_plain_approval_is_for_that_project_alone(project, lease, other_lease,
     card = cards.ask(lease, project.pk, PACKAGES, "make")
     assert "answer" in api.post(f"/api/v1/actions/{card.pk}/approve/", {"answer": ["forever"]}).json()
     assert api.post(f"/api/v1/actions/{card.pk}/approve/").status_code == 200
-    sessions.close(card.session_id)
+    control.close_session(card.session_id)
     job, elsewhere = other_lease().job, Project.objects.create(workspace=workspace, name="Blog")
     assert hosts.effect_on(project.pk, Destination("packages.test", 80), job) == "allowed"
     assert hosts.effect_on(project.pk, Destination("packages.test", 22), job) is None
@@ -121,7 +122,7 @@ def test_closing_the_cards_session_strands_nobody(connected, project, lease, oth
     with backends.open_sandbox(connected, workspace_id=workspace.pk, lease=queue) as box:
         with pytest.raises(Wait):
             trusted_commands.run(box, FETCH, queue, seconds=60)
-        sessions.close(card.session_id)
+        control.close_session(card.session_id)
         schedule.deliver_news()
         assert type(queue.job).objects.get(pk=queue.job.pk).due_at
         with pytest.raises(Wait, match="reach packages"):

@@ -70,7 +70,7 @@ class Team:
         return session
 
     def close(self, session, **options):
-        sessions.close(session.pk, **options)
+        control.close_session(session.pk, **options)
         drain()
         session.refresh_from_db()
         return session

@@ -39,7 +39,7 @@ def test_text_that_postgresql_rejects_is_stored_visibly(session):
 
 def test_a_session_closes_only_when_its_last_job_has_let_go(session, lease, owner):
     sessions.activate(session.pk)
-    sessions.close(session.pk, cut_short=True)
+    sessions.begin_closing(session.pk, cut_short=True)
     sessions.finish_closing()
     session.refresh_from_db()
     assert session.status == "closing"

@@ -2,7 +2,7 @@
 
 from contextlib import closing
 
-from apps.agents import control
+from apps.agents import control, guidance
 from apps.agents.engine import attached_files, loop_detection, steering, tool_calls
 from apps.agents.engine.conversation import Conversation
 from apps.agents.engine.progress import Progress
@@ -31,7 +31,7 @@ WRAP_UP = (
 )
 
 
-def advance(lease: Lease) -> None:
+def advance(lease: Lease, guide: guidance.Guide) -> None:
     run = Run.objects.active().select_related("agent", "session").filter(pk=lease.subject).first()
     if run is None:
         return
@@ -40,6 +40,8 @@ def advance(lease: Lease) -> None:
         role.admit()
     try:
         with closing(ToolContext(role)) as context:
+            if not context.transcript.items:
+                guidance.store(role, guide)
             Engine(role, context).loop()
     except Wait as wait:
         if wait.seconds is None:

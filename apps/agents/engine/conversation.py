@@ -44,8 +44,6 @@ class Conversation:
         self.tools = [spec_of(tool) for tool in role.tools]
         self.translations = Translations()
         self.check_limits = role.check_limits
-        if not self.items:
-            guidance.fix(role)
         self._read_guidance()
 
     def _read_guidance(self) -> None:

@@ -14,7 +14,6 @@ from apps.agents.kinds import Query, Question
 from apps.agents.models import Assumption, Keep
 from apps.agents.tools.interface import Output, Tool, ToolContext
 from apps.agents.unattended import shifts
-from apps.core import schedule
 from apps.core.locks import session_lock
 from apps.core.text import storable
 from apps.timeline.record import record
@@ -67,7 +66,6 @@ class AskPerson(Tool):
         return Output(answers)
 
 
-@schedule.reconciler
 def withdraw_where_unattended() -> None:
     """A question that was already waiting when the person left wakes its run, which then assumes the answer."""
     for action in Action.objects.pending().filter(kind=Question.kind, project__shifts__until__gt=Now()):

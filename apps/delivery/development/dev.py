@@ -21,6 +21,7 @@ from apps.delivery.flow import team
 from apps.delivery.models import DeliverySettings, Task
 from apps.delivery.models.checks import CheckSettings
 from apps.environments import sandboxes
+from apps.projects.agent_roles import Area
 from apps.repos import checkouts
 from apps.repos.mirror import Mirror
 from apps.sandbox import backends
@@ -87,6 +88,7 @@ class ReportBlocked(Tool):
 
 class Dev(Role):
     name = "dev"
+    area = Area.DEVELOPMENT
     prompt = "dev.md"
     tools: ClassVar[tuple[type[Tool], ...]] = (
         *(*COMMANDS, *READING, *WRITING, LookAtPage),

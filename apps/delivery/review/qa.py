@@ -22,6 +22,7 @@ from apps.delivery.models import DeliverySettings, Verdict
 from apps.delivery.state import denials
 from apps.environments import sandboxes
 from apps.llm.providers import choice
+from apps.projects.agent_roles import Area
 from apps.repos import checkouts, diffs
 from apps.repos.mirror import Mirror
 from apps.timeline.events import PersonMessage
@@ -89,6 +90,7 @@ def _answers(action: Action) -> list[tuple[str, str]]:
 
 class Qa(Role):
     name = GATE
+    area = Area.REVIEW
     prompt = "qa.md"
     tools = (*COMMANDS, *READING, LookAtPage, AskPerson, EmitQaVerdict)
 

@@ -9,6 +9,8 @@ from apps.core.leases import Lease
 from apps.core.text import storable
 from apps.delivery.checks import rules, verdicts
 from apps.delivery.models import Finding, Round, Task, Verdict
+from apps.projects import agent_roles
+from apps.projects.agent_roles import AgentRole, Area
 from apps.projects.models import Agent
 from apps.repos import diffs
 from apps.repos.changes import FileDiff
@@ -17,6 +19,7 @@ from apps.timeline.vocabulary import Actor
 
 GATE = "secops"
 EARLIER_COMMITS = 200
+agent_roles.declare(GATE, AgentRole(Area.REVIEW))
 
 
 def review(task: Task, round: Round, files: list[FileDiff], lease: Lease) -> Verdict:

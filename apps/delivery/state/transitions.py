@@ -16,7 +16,6 @@ from apps.delivery.state import denials, developers
 from apps.delivery.state.feedback import word
 from apps.projects.models import Agent
 from apps.repos import checkouts
-from apps.timeline import sessions
 from apps.timeline.record import record
 from apps.timeline.vocabulary import BRABO, Actor
 
@@ -141,6 +140,6 @@ def merged(task: Task, commit: str, *, by_brabo: bool) -> None:
 
 def end(task: Task, status: Status, actor: Actor = BRABO) -> None:
     move(task, status, actor)
-    sessions.close(task.session_id, cut_short=status == Status.CANCELLED)
+    control.close_session(task.session_id, cut_short=status == Status.CANCELLED)
     if task.checkout_id:
         checkouts.discard(task.checkout_id)

@@ -5,16 +5,10 @@ from dataclasses import dataclass
 
 from apps.llm.models import SCRIPTED, Assignment, Model
 from apps.llm.providers import limits
+from apps.projects import agent_roles
 from apps.projects.models import Agent
 from apps.timeline.models import Session
 
-AREAS = {
-    "planning": ("creative", "product_owner", "architect", "dev_lead", "infra", "analyst"),
-    "development": ("dev", "autofix", "foundation"),
-    "review": ("qa", "secops"),
-    "oversight": ("psychologist", "anamnesis"),
-    "postmortems": ("psychologist_heavy",),
-}
 WORKSPACE, FALLBACK = "workspace", "fallback"
 
 
@@ -50,15 +44,11 @@ def topic(workspace_id: int) -> str:
     return f"models:{workspace_id}"
 
 
-def area_of(agent: Agent) -> str | None:
-    return next((area for area, roles in AREAS.items() if agent.role in roles), None)
-
-
 def ladder(
     *, session_id: int | None = None, agent: Agent | None = None, area: str | None = None, project_id: int | None = None
 ) -> dict[str, str]:
     """The targets to try, in order, each with the reason that it would give."""
-    area = area_of(agent) if agent else area
+    area = agent_roles.named(agent.role).area if agent else area
     rungs = [
         (session_id, f"session:{session_id}", "chosen for this session"),
         (agent, f"agent:{agent and agent.pk}", f"chosen for {agent}"),

@@ -6,6 +6,7 @@ from apps.actions.proposals import Proposal
 from apps.agents.tools.interface import ToolContext
 from apps.delivery.development.dev import Dev, ReportDone
 from apps.planning.backlog import module_map
+from apps.projects.agent_roles import Area
 from apps.repos.mirror import Mirror
 from apps.sandbox import files, kinds
 from apps.sandbox.interface import MAX_SECONDS
@@ -31,6 +32,7 @@ class Foundation(Dev):
 
 class Infra(Dev):
     name = "infra"
+    area = Area.PLANNING
 
 
 class Scribe(Dev):

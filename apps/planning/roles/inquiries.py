@@ -29,6 +29,7 @@ from apps.delivery.models import Task
 from apps.planning.events import PlanningStopped, QuestionAsked
 from apps.planning.models import Inquiry
 from apps.planning.roles import planners
+from apps.projects.agent_roles import Area
 from apps.projects.models import Agent, Project
 from apps.repos import checkouts
 from apps.repos.checkouts import OpenCheckout
@@ -60,6 +61,7 @@ class UnaskedTerminal(Terminal):
 
 class Analyst(Role):
     name = "analyst"
+    area = Area.PLANNING
     prompt = "analyst.md"
     tools = (*READING, UnaskedTerminal, ReadCommand, EndCommand)
 

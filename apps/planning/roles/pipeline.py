@@ -17,7 +17,6 @@ from apps.planning.roles.dev_lead import DevLead
 from apps.planning.roles.planners import Planner
 from apps.planning.roles.product_owner import ProductOwner
 from apps.projects.models import Agent
-from apps.timeline import sessions
 from apps.timeline.record import record
 from apps.timeline.vocabulary import Actor
 
@@ -99,4 +98,4 @@ def close_delivered() -> None:
     built = drafted.exclude(stories__tasks__task__in=unfinished).exclude(groundwork__in=unfinished)
     busy = Run.objects.active() | Run.objects.filter(role=Architect.name, status=Run.Status.FAILED)
     for session_id in built.exclude(session__runs__in=busy).values_list("session", flat=True):
-        sessions.close(session_id, reason="Everything in the brief is delivered.")
+        control.close_session(session_id, reason="Everything in the brief is delivered.")

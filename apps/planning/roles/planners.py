@@ -25,6 +25,7 @@ from apps.planning.backlog.drafts import Reference
 from apps.planning.backlog.task_sync import PROMPTS
 from apps.planning.events import BacklogChanged
 from apps.planning.models import Adr, Architecture, Brief, Epic, Module, PlannedTask, Rule, Story
+from apps.projects.agent_roles import Area
 from apps.projects.models import Project
 from apps.repos.checkouts import OpenCheckout
 from apps.repos.mirror import Mirror
@@ -116,6 +117,8 @@ class Revising(Recording):
 
 class Planner(Role):
     """Its round ends with a plain reply to the person, once the data shows nothing left for it to do."""
+
+    area = Area.PLANNING
 
     def __init__(self, run: Run, lease: Lease) -> None:
         super().__init__(run, lease)

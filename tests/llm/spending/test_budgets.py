@@ -8,6 +8,7 @@ from django.db.models import F
 
 from apps.actions import decisions
 from apps.actions.models import Action
+from apps.agents import control
 from apps.core import schedule
 from apps.core.leases import Lease, Wait
 from apps.core.models import Job
@@ -15,10 +16,10 @@ from apps.llm import preferences
 from apps.llm.calling import metering
 from apps.llm.models import Call, Meter, Model
 from apps.llm.providers import editing
-from apps.llm.spending import budgets, ledger, prices, reports
+from apps.llm.spending import budgets, ledger, prices
 from apps.llm.wire.reply import Usage
+from apps.oversight import spend
 from apps.projects.models import Project
-from apps.timeline import sessions
 from tests.support.model import Reply, in_turn
 from tests.support.waiting import drain
 
@@ -143,7 +144,7 @@ def test_a_shared_card_moves_on_when_its_session_closes_and_goes_with_the_last_r
     limit(day="0")
     first, second = run(), run()
     drain()
-    sessions.close(first.session.pk, cut_short=True)
+    control.close_session(first.session.pk, cut_short=True)
     drain()
     assert card().session == second.session
     schedule.stop(Job.objects.all())
@@ -221,5 +222,5 @@ def test_projects_of_one_name_have_a_row_each(project, workspace):
     twin = Project.objects.create(workspace=workspace, name=project.name)
     for one, cost in ((project, 2), (twin, 1)):
         Call.objects.create(workspace=workspace, project=one, cost=cost, outcome="answered")
-    rows = [(bar.label, bar.spent.micros) for bar in reports.Report(workspace, None, 7).breakdowns["project"]]
+    rows = [(bar.label, bar.spent.micros) for bar in spend.Report(workspace, None, 7).breakdowns["project"]]
     assert rows == [(f"Shop (project {project.pk})", 2), (f"Shop (project {twin.pk})", 1)]
