@@ -33,8 +33,13 @@ def role_of(user: User, workspace_id: int) -> MemberRole | None:
     return MemberRole(membership.role) if membership and user.is_active else None
 
 
+def has_role(user: User, workspace_id: int, needed: MemberRole) -> bool:
+    """Whether the person has this role in the workspace, or a higher one."""
+    return (role_of(user, workspace_id) or 0) >= needed
+
+
 def require(user: User, workspace_id: int, needed: MemberRole) -> None:
-    if (role_of(user, workspace_id) or 0) < needed:
+    if not has_role(user, workspace_id, needed):
         raise Forbidden(f"This needs the {needed.label.lower()} role in the workspace. Ask an owner for it.")
 
 

@@ -45,7 +45,7 @@ def _page(request: HttpRequest, workspace: Workspace, **extra: Any) -> HttpRespo
         "workspace": workspace,
         "members": listed,
         "only_owner": owners[0] if len(owners) == 1 else None,
-        "is_owner": access.role_of(user, workspace.pk) == MemberRole.OWNER,
+        "is_owner": access.has_role(user, workspace.pk, MemberRole.OWNER),
         "may_create": access.is_an_owner(user),
         "invitations": Invitation.objects.open().filter(inviter__workspace=workspace).order_by("pk"),
         "meanings": MEANINGS.items(),

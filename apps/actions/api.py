@@ -17,7 +17,8 @@ from apps.actions import audit, decisions, policies, rules
 from apps.actions.models import Action, Override, Policy
 from apps.actions.proposals import KINDS
 from apps.core.rest import valid
-from apps.projects.models import Agent, Project
+from apps.projects.lookups import project_of
+from apps.projects.models import Agent
 
 
 def _actions(request: Request) -> QuerySet[Action]:
@@ -102,28 +103,24 @@ def _shown(policy: Policy | Override) -> Response:
     return Response({"autonomy": policy.autonomy, "permissions": rules.listed(policy.permissions)})
 
 
-def _project(request: Request, pk: int) -> Project:
-    return get_object_or_404(Project.objects.visible_to(person(request)), pk=pk)
-
-
 @extend_schema(request=PolicySerializer, responses=PolicySerializer)
 class ProjectPolicy(APIView):
     def get(self, request: Request, pk: int) -> Response:
-        return _shown(policies.of_project(_project(request, pk).pk))
+        return _shown(policies.of_project(project_of(request, pk).pk))
 
     def patch(self, request: Request, pk: int) -> Response:
         """What is left out stays. `permissions` replaces all three lists."""
-        return _shown(policies.configure(person(request), _project(request, pk), **valid(PolicySerializer, request)))
+        return _shown(policies.configure(person(request), project_of(request, pk), **valid(PolicySerializer, request)))
 
 
 @extend_schema(request=PolicySerializer, responses=PolicySerializer)
 class AgentPolicy(APIView):
     def get(self, request: Request, pk: int, name: str) -> Response:
-        return _shown(policies.of_agent(get_object_or_404(Agent, project=_project(request, pk), name=name).pk))
+        return _shown(policies.of_agent(get_object_or_404(Agent, project=project_of(request, pk), name=name).pk))
 
     def patch(self, request: Request, pk: int, name: str) -> Response:
         """One agent's overrides. A blank `autonomy` goes back to the project's."""
-        agent = get_object_or_404(Agent, project=_project(request, pk), name=name)
+        agent = get_object_or_404(Agent, project=project_of(request, pk), name=name)
         return _shown(policies.override(person(request), agent, **valid(PolicySerializer, request)))
 
 

@@ -15,7 +15,7 @@ from apps.actions.proposals import Autonomy
 from apps.core import edits
 from apps.core.locks import project_lock
 from apps.core.refusals import Refusal
-from apps.projects.models import Project
+from apps.projects.lookups import project_of
 
 PRESETS = {
     Autonomy.SUPERVISED: "Asks before every command and write, before opening a pull request and before each push.",
@@ -24,10 +24,6 @@ PRESETS = {
     ),
     Autonomy.AUTONOMOUS: "Also opens pull requests without asking.",
 }
-
-
-def project_of(request: HttpRequest, pk: int) -> Project:
-    return get_object_or_404(Project.objects.visible_to(person(request)), pk=pk)
 
 
 def _shown(row: Policy | Override) -> dict[str, Any]:
@@ -44,7 +40,7 @@ def show(request: HttpRequest, pk: int) -> HttpResponse:
         "agents": [(agent, _shown(policies.of_agent(agent.pk))) for agent in project.agents.order_by("name")],
         "presets": PRESETS,
         "rule_names": rules.names(),
-        "may_change": (access.role_of(person(request), project.workspace_id) or 0) >= policies.ROLE_NEEDED,
+        "may_change": access.has_role(person(request), project.workspace_id, policies.ROLE_NEEDED),
     }
     return render(request, "actions/policy.html", context)
 

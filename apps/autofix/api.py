@@ -1,6 +1,5 @@
 """A project's check and schedule, its autofix runs, and their reports."""
 
-from django.shortcuts import get_object_or_404
 from django.urls import path
 from drf_spectacular.utils import extend_schema
 from pydantic import BaseModel
@@ -13,7 +12,7 @@ from apps.accounts.authentication import person
 from apps.autofix import reports, triggers
 from apps.autofix.models import AutofixRun, Schedule
 from apps.core.rest import Pages, valid
-from apps.projects.models import Project
+from apps.projects.lookups import project_of, row_of
 
 SOURCES = {"api": "the API", "command": "brabo autofix"}
 
@@ -38,10 +37,6 @@ class ReportPage(BaseModel):
     results: list[reports.Report]
 
 
-def _project(request: Request, pk: int) -> Project:
-    return get_object_or_404(Project.objects.visible_to(person(request)), pk=pk)
-
-
 def _shown(run: AutofixRun) -> dict[str, object]:
     return reports.of(run).model_dump(mode="json")
 
@@ -51,11 +46,11 @@ class ProjectSchedule(APIView):
 
     def get(self, request: Request, pk: int) -> Response:
         """The project's check, its protected paths and its schedule."""
-        return Response(AutofixScheduleSerializer(Schedule.of(_project(request, pk).pk)).data)
+        return Response(AutofixScheduleSerializer(Schedule.of(project_of(request, pk).pk)).data)
 
     def patch(self, request: Request, pk: int) -> Response:
         """Changes the fields that are given."""
-        project, body = _project(request, pk), valid(AutofixScheduleSerializer, request)
+        project, body = project_of(request, pk), valid(AutofixScheduleSerializer, request)
         saved = triggers.configure(person(request), project, check=body.pop("command", None), **body)
         return Response(AutofixScheduleSerializer(saved).data)
 
@@ -65,13 +60,13 @@ class ProjectRuns(APIView):
     def get(self, request: Request, pk: int) -> Response:
         """Each run's report, oldest first."""
         pages = Pages()
-        runs = pages.paginate_queryset(_project(request, pk).autofix_runs.all(), request) or []
+        runs = pages.paginate_queryset(project_of(request, pk).autofix_runs.all(), request) or []
         return pages.get_paginated_response([_shown(run) for run in runs])
 
     @extend_schema(request=NewAutofixRunSerializer, responses={201: reports.Report})
     def post(self, request: Request, pk: int) -> Response:
         """Starts a run. Its `outcome` is null until it has ended."""
-        project, body = _project(request, pk), valid(NewAutofixRunSerializer, request)
+        project, body = project_of(request, pk), valid(NewAutofixRunSerializer, request)
         run = triggers.start(person(request), project, SOURCES[body.pop("invoked_from")], **body)
         return Response(_shown(run), status.HTTP_201_CREATED)
 
@@ -80,7 +75,7 @@ class OneRun(APIView):
     @extend_schema(responses=reports.Report)
     def get(self, request: Request, pk: int) -> Response:
         """The run's report."""
-        return Response(_shown(get_object_or_404(AutofixRun.objects.visible_to(person(request)), pk=pk)))
+        return Response(_shown(row_of(request, AutofixRun, pk)))
 
 
 urlpatterns = [

@@ -37,9 +37,6 @@ class Mark(models.Model):
 
 
 class AutofixRunQuerySet(models.QuerySet["AutofixRun"]):
-    def visible_to(self, user: User) -> "AutofixRunQuerySet":
-        return self.filter(project__workspace__memberships__user=user)
-
     def unfinished(self) -> "AutofixRunQuerySet":
         return self.filter(outcome="")
 

@@ -3,7 +3,7 @@
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from apps.accounts import access
@@ -15,13 +15,9 @@ from apps.autofix.models import AutofixRun, Schedule
 from apps.core import edits
 from apps.core.locks import project_lock
 from apps.delivery.models import DeliverySettings
-from apps.projects.models import Project
+from apps.projects.lookups import project_of, row_of
 
 RUNS_A_PAGE = 25
-
-
-def _project(request: HttpRequest, pk: int) -> Project:
-    return get_object_or_404(Project.objects.visible_to(person(request)), pk=pk)
 
 
 def _stored(schedule: Schedule) -> list[object]:
@@ -29,7 +25,7 @@ def _stored(schedule: Schedule) -> list[object]:
 
 
 def overview(request: HttpRequest, pk: int) -> HttpResponse:
-    project, schedule = _project(request, pk), Schedule.of(pk)
+    project, schedule = project_of(request, pk), Schedule.of(pk)
     runs = AutofixRun.objects.filter(project=project).select_related("invoked_by").defer("report").order_by("-pk")
     context = {
         "project": project,
@@ -41,7 +37,7 @@ def overview(request: HttpRequest, pk: int) -> HttpResponse:
         "page": Paginator(runs, RUNS_A_PAGE).get_page(request.GET.get("page")),
         "busy": runs.unfinished().exists(),
         "decisions": Action.objects.pending().filter(project=project, kind__in=[AcceptHistory.kind, Problem.kind]),
-        "may_change": (access.role_of(person(request), project.workspace_id) or 0) >= triggers.ROLE_NEEDED,
+        "may_change": access.has_role(person(request), project.workspace_id, triggers.ROLE_NEEDED),
     }
     return render(request, "autofix/overview.html", context)
 
@@ -49,7 +45,7 @@ def overview(request: HttpRequest, pk: int) -> HttpResponse:
 @require_POST
 def save(request: HttpRequest, pk: int) -> HttpResponse:
     given = {name: request.POST.get(name, "") for name in ("check", "cron", "time_zone")}
-    project = _project(request, pk)
+    project = project_of(request, pk)
     with project_lock(pk):
         edits.check(request.POST, _stored(Schedule.of(pk)))
         triggers.configure(person(request), project, protect=request.POST.getlist("protect"), **given)
@@ -59,11 +55,11 @@ def save(request: HttpRequest, pk: int) -> HttpResponse:
 
 @require_POST
 def run_now(request: HttpRequest, pk: int) -> HttpResponse:
-    return redirect(triggers.start(person(request), _project(request, pk), "Run now"))
+    return redirect(triggers.start(person(request), project_of(request, pk), "Run now"))
 
 
 def report(request: HttpRequest, pk: int) -> HttpResponse:
-    run = get_object_or_404(AutofixRun.objects.visible_to(person(request)), pk=pk)
+    run = row_of(request, AutofixRun, pk)
     shown = reports.of(run)
     stopped = [entry for entry in shown.guard if entry.verdict in ("deny", "warn")]
     context = {"project": run.project, "run": run, "report": shown, "stopped": stopped}

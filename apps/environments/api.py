@@ -14,7 +14,7 @@ from apps.accounts.authentication import person
 from apps.core.rest import valid
 from apps.environments import configuring
 from apps.environments.models import Environment
-from apps.projects.models import Project
+from apps.projects.lookups import project_of
 from apps.repos import provided_files
 from apps.repos.models import Given
 
@@ -44,14 +44,10 @@ class EnvironmentSerializer(serializers.Serializer[Any]):
     given = GivenSerializer(many=True, read_only=True)
 
 
-def _project(request: Request, pk: int) -> Project:
-    return get_object_or_404(Project.objects.visible_to(person(request)), pk=pk)
-
-
 class EnvironmentView(APIView):
     @extend_schema(responses=EnvironmentSerializer)
     def get(self, request: Request, pk: int) -> Response:
-        project = _project(request, pk)
+        project = project_of(request, pk)
         return Response(
             EnvironmentSerializer({**vars(Environment.of(project.pk)), "given": provided_files.of(pk)}).data
         )
@@ -59,19 +55,19 @@ class EnvironmentView(APIView):
     @extend_schema(request=EnvironmentSerializer, responses=EnvironmentSerializer)
     def patch(self, request: Request, pk: int) -> Response:
         """Changes the fields that are sent."""
-        configuring.configure(person(request), _project(request, pk), **valid(EnvironmentSerializer, request))
+        configuring.configure(person(request), project_of(request, pk), **valid(EnvironmentSerializer, request))
         return self.get(request, pk)
 
 
 class GivenList(APIView):
     def as_read(self, request: Request, pk: int) -> Response:
-        listed = GivenSerializer(provided_files.of(_project(request, pk).pk), many=True).data
+        listed = GivenSerializer(provided_files.of(project_of(request, pk).pk), many=True).data
         return Response(next((one for one in listed if one["id"] == dict(request.data).get("id")), {}))
 
     @extend_schema(request=GivenSerializer, responses={201: GivenSerializer})
     def post(self, request: Request, pk: int) -> Response:
         """Gives every sandbox a variable or an ignored file, in place of any of that name."""
-        project, body = _project(request, pk), valid(GivenSerializer, request)
+        project, body = project_of(request, pk), valid(GivenSerializer, request)
         row = configuring.give(person(request), project, value=body.pop("shown"), **body)
         return Response(GivenSerializer(row).data, 201)
 
@@ -79,7 +75,7 @@ class GivenList(APIView):
 class GivenDetail(APIView):
     @extend_schema(responses={204: None})
     def delete(self, request: Request, pk: int, given_id: int) -> Response:
-        row = get_object_or_404(Given, project=_project(request, pk), pk=given_id)
+        row = get_object_or_404(Given, project=project_of(request, pk), pk=given_id)
         configuring.take_back(person(request), row)
         return Response(status=204)
 

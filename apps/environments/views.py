@@ -8,12 +8,12 @@ from django.views.decorators.http import require_POST
 from apps.accounts import access
 from apps.accounts.authentication import person
 from apps.accounts.models import MemberRole
-from apps.actions.policy_page import project_of
 from apps.core import edits
 from apps.core.locks import project_lock
 from apps.core.refusals import Refusal
 from apps.environments import configuring, services
 from apps.environments.models import Environment
+from apps.projects.lookups import project_of
 from apps.repos import provided_files
 from apps.repos.models import Given
 

@@ -1,6 +1,5 @@
 """Analyses, hypotheses, instruction versions, precedents, the caller's profile and the analysts' switches."""
 
-from functools import cached_property
 from typing import Any
 
 from django.db.models import Q, QuerySet
@@ -15,27 +14,16 @@ from apps.accounts.authentication import person
 from apps.core.rest import valid
 from apps.insights import analyses, answers, budgets, instructions, patches, precedents, profiles
 from apps.insights import serializers as shapes
-from apps.insights.lookups import find
 from apps.insights.models import Analysis, Analyst, Hypothesis, Precedent, Privacy, Version
 from apps.llm import money
-from apps.projects.models import Agent, Project
+from apps.projects.lookups import ListInProject, project_of, row_of
+from apps.projects.models import Agent
 from apps.timeline.models import Session
 
 CREATED = status.HTTP_201_CREATED
 
 
-class OfProject(generics.ListAPIView[Any]):
-    project_lookup = "project"
-
-    @cached_property
-    def project(self) -> Project:
-        return find(self.request, Project, self.kwargs["pk"])
-
-    def filter_queryset(self, queryset: QuerySet[Any]) -> QuerySet[Any]:
-        return super().filter_queryset(queryset.filter(**{self.project_lookup: self.project}))
-
-
-class Analyses(OfProject):
+class Analyses(ListInProject):
     """The Psychologist's, and the Anamnesis's of the caller."""
 
     queryset = Analysis.objects.all()
@@ -50,11 +38,11 @@ class Analyse(APIView):
     @extend_schema(request=None, responses={201: shapes.AnalysisSerializer})
     def post(self, request: Request, pk: int) -> Response:
         """Has the Psychologist read a finished session."""
-        analysis = analyses.analyse(person(request), find(request, Session, pk))
+        analysis = analyses.analyse(person(request), row_of(request, Session, pk))
         return Response(shapes.AnalysisSerializer(analysis).data, CREATED)
 
 
-class Hypotheses(OfProject):
+class Hypotheses(ListInProject):
     queryset = Hypothesis.objects.prefetch_related("events", "patches__card", "patches__agent__versions")
     serializer_class = shapes.HypothesisSerializer
     project_lookup = "analysis__project"
@@ -65,7 +53,7 @@ class Accept(APIView):
     @extend_schema(request=shapes.AcceptanceSerializer, responses=shapes.HypothesisSerializer)
     def post(self, request: Request, pk: int) -> Response:
         """Its diff is then proposed as a `patch_instructions` action."""
-        hypothesis = find(request, Hypothesis, pk)
+        hypothesis = row_of(request, Hypothesis, pk, "agent__project")
         patches.accept(person(request), hypothesis, **valid(shapes.AcceptanceSerializer, request))
         return Response(shapes.HypothesisSerializer(hypothesis).data)
 
@@ -73,7 +61,7 @@ class Accept(APIView):
 class Dismiss(APIView):
     @extend_schema(request=None, responses=shapes.HypothesisSerializer)
     def post(self, request: Request, pk: int) -> Response:
-        patches.dismiss(person(request), hypothesis := find(request, Hypothesis, pk))
+        patches.dismiss(person(request), hypothesis := row_of(request, Hypothesis, pk, "agent__project"))
         return Response(shapes.HypothesisSerializer(hypothesis).data)
 
 
@@ -84,11 +72,11 @@ class Instructions(generics.ListAPIView[Version]):
     serializer_class = shapes.InstructionVersionSerializer
 
     def filter_queryset(self, queryset: QuerySet[Any]) -> QuerySet[Any]:
-        return queryset.filter(agent=find(self.request, Agent, self.kwargs["pk"]))
+        return queryset.filter(agent=row_of(self.request, Agent, self.kwargs["pk"]))
 
     @extend_schema(request=shapes.NewInstructionsSerializer, responses={201: shapes.InstructionVersionSerializer})
     def post(self, request: Request, pk: int) -> Response:
-        agent = find(request, Agent, pk)
+        agent = row_of(request, Agent, pk)
         version = instructions.edit(person(request), agent, **valid(shapes.NewInstructionsSerializer, request))
         return Response(shapes.InstructionVersionSerializer(version).data, CREATED)
 
@@ -97,7 +85,7 @@ class RollBack(APIView):
     @extend_schema(request=shapes.RollbackSerializer, responses={201: shapes.InstructionVersionSerializer})
     def post(self, request: Request, pk: int) -> Response:
         """Makes an earlier version's text a new version. Version 0 adds nothing to the built-in instructions."""
-        agent = find(request, Agent, pk)
+        agent = row_of(request, Agent, pk)
         version = instructions.roll_back(person(request), agent, valid(shapes.RollbackSerializer, request)["version"])
         return Response(shapes.InstructionVersionSerializer(version).data, CREATED)
 
@@ -106,11 +94,11 @@ class Answers(APIView):
     @extend_schema(responses=shapes.GivenAnswersSerializer)
     def get(self, request: Request, pk: int) -> Response:
         """The latest answers that could be kept as precedents."""
-        found = answers.recent(find(request, Project, pk))
+        found = answers.recent(project_of(request, pk))
         return Response(shapes.GivenAnswersSerializer({"results": found, "next": None}).data)
 
 
-class Precedents(OfProject):
+class Precedents(ListInProject):
     queryset = Precedent.objects.all()
     serializer_class = shapes.PrecedentSerializer
     filterset_fields = ["status"]
@@ -124,7 +112,7 @@ class Precedents(OfProject):
 class Confirm(APIView):
     @extend_schema(request=None, responses=shapes.PrecedentSerializer)
     def post(self, request: Request, pk: int) -> Response:
-        confirmed = precedents.confirm(person(request), find(request, Precedent, pk))
+        confirmed = precedents.confirm(person(request), row_of(request, Precedent, pk))
         return Response(shapes.PrecedentSerializer(confirmed).data)
 
 
@@ -132,7 +120,7 @@ class Overrule(APIView):
     @extend_schema(request=shapes.OverrulingSerializer, responses=shapes.PrecedentSerializer)
     def post(self, request: Request, pk: int) -> Response:
         """Gives the precedent that takes its place or, with no other answer, the overruled one."""
-        precedent = find(request, Precedent, pk)
+        precedent = row_of(request, Precedent, pk)
         outcome = precedents.overrule(person(request), precedent, **valid(shapes.OverrulingSerializer, request))
         return Response(shapes.PrecedentSerializer(outcome).data)
 
@@ -160,7 +148,7 @@ class UpdateProfile(APIView):
     @extend_schema(request=None, responses={201: shapes.AnalysisSerializer})
     def post(self, request: Request, pk: int) -> Response:
         """Has the Anamnesis read the caller's latest words in the project."""
-        analysis = analyses.update_profile(person(request), find(request, Project, pk))
+        analysis = analyses.update_profile(person(request), project_of(request, pk))
         return Response(shapes.AnalysisSerializer(analysis).data, CREATED)
 
 
@@ -169,12 +157,12 @@ class Switches(APIView):
     analyst = ""
 
     def get(self, request: Request, pk: int) -> Response:
-        switch = budgets.switch_of(find(request, Project, pk), self.analyst)
+        switch = budgets.switch_of(project_of(request, pk), self.analyst)
         amounts = {name: money.plain(money.in_dollars(getattr(switch, name))) for name in ("each", "month")}
         return Response({"automatic": switch.automatic, **amounts})
 
     def patch(self, request: Request, pk: int) -> Response:
-        project, typed = find(request, Project, pk), valid(shapes.AnalystSerializer, request)
+        project, typed = project_of(request, pk), valid(shapes.AnalystSerializer, request)
         analyses.configure(person(request), project, self.analyst, typed.pop("automatic", None), typed)
         return self.get(request, pk)
 

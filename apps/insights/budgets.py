@@ -21,17 +21,13 @@ def this_month(switch: Switch) -> Spent:
     return ledger.total(calls.filter(session__traced__analyst=switch.analyst, session__traced__requested_by=None))
 
 
-def _reaches(spent: Spent, limit: int) -> bool:
-    return spent.charge >= limit
-
-
 def shortfall(analysis: Analysis) -> str:
     """Why it may make no further call, if it may not."""
     switch = switch_of(analysis.project, analysis.analyst)
     whose, cure = f"The {switch.get_analyst_display()}'s budget", "A maintainer can raise it in Insights → Analysts."
-    if not analysis.requested_by_id and _reaches(this_month(switch), switch.month):
+    if not analysis.requested_by_id and this_month(switch).charge >= switch.month:
         return f"{whose} of {dollars(switch.month)} a month is used up. {cure}"
-    if _reaches(ledger.spent(session_id=analysis.trace_id) if analysis.trace_id else Spent(), switch.each):
+    if (ledger.spent(session_id=analysis.trace_id).charge if analysis.trace_id else 0) >= switch.each:
         return f"{whose} of {dollars(switch.each)} for one analysis is used up. {cure}"
     return ""
 

@@ -15,9 +15,9 @@ from apps.core import edits
 from apps.core.locks import project_lock
 from apps.core.refusals import Refusal
 from apps.insights import analyses, budgets, instructions, patches, precedents, profiles, tabs
-from apps.insights.lookups import find
 from apps.insights.models import Analysis, Analyst, Hypothesis, Precedent
 from apps.insights.templatetags.insights import keeping
+from apps.projects.lookups import project_of, row_of
 from apps.projects.models import Agent, Project
 from apps.timeline import rendering
 from apps.timeline.models import Session
@@ -78,12 +78,12 @@ def _begun(request: HttpRequest, analysis: Analysis, tab: str) -> HttpResponse:
 
 @require_POST
 def analyse(request: HttpRequest, pk: int) -> HttpResponse:
-    return _begun(request, analyses.analyse(person(request), find(request, Session, pk)), "sessions")
+    return _begun(request, analyses.analyse(person(request), row_of(request, Session, pk)), "sessions")
 
 
 @require_POST
 def accept(request: HttpRequest, pk: int) -> HttpResponse:
-    hypothesis = find(request, Hypothesis, pk)
+    hypothesis = row_of(request, Hypothesis, pk, "agent__project")
     patches.accept(person(request), hypothesis, request.POST.get("instruction"), "colleagues" in request.POST)
     told = "Accepted. Nothing changes until a maintainer approves the diff, which is on its way to the inbox."
     return _back(request, hypothesis.agent.project_id, "hypotheses", told)
@@ -91,27 +91,27 @@ def accept(request: HttpRequest, pk: int) -> HttpResponse:
 
 @require_POST
 def dismiss(request: HttpRequest, pk: int) -> HttpResponse:
-    patches.dismiss(person(request), hypothesis := find(request, Hypothesis, pk))
+    patches.dismiss(person(request), hypothesis := row_of(request, Hypothesis, pk, "agent__project"))
     return _back(request, hypothesis.agent.project_id, "hypotheses")
 
 
 @require_POST
 def edit(request: HttpRequest, pk: int) -> HttpResponse:
-    agent = find(request, Agent, pk)
+    agent = row_of(request, Agent, pk)
     version = instructions.edit(person(request), agent, request.POST.get("text", ""), _number(request, "base"))
     return _back(request, agent.project_id, "instructions", f"Version {version.number} applies from the next run.")
 
 
 @require_POST
 def roll_back(request: HttpRequest, pk: int) -> HttpResponse:
-    agent = find(request, Agent, pk)
+    agent = row_of(request, Agent, pk)
     version = instructions.roll_back(person(request), agent, _number(request, "version"))
     return _back(request, agent.project_id, "instructions", f"{version.reason} It applies from the next run.")
 
 
 @require_POST
 def keep(request: HttpRequest, pk: int) -> HttpResponse:
-    project = find(request, Project, pk)
+    project = project_of(request, pk)
     precedents.keep(person(request), project, request.POST.get("source", ""), request.POST.get("instead", ""))
     return _back(request, pk, "precedents")
 
@@ -127,18 +127,18 @@ def keep_from_card(request: HttpRequest, pk: int) -> HttpResponse:
 
 @require_POST
 def confirm(request: HttpRequest, pk: int) -> HttpResponse:
-    return _back(request, precedents.confirm(person(request), find(request, Precedent, pk)).project_id, "precedents")
+    return _back(request, precedents.confirm(person(request), row_of(request, Precedent, pk)).project_id, "precedents")
 
 
 @require_POST
 def overrule(request: HttpRequest, pk: int) -> HttpResponse:
-    outcome = precedents.overrule(person(request), find(request, Precedent, pk), request.POST.get("instead", ""))
+    outcome = precedents.overrule(person(request), row_of(request, Precedent, pk), request.POST.get("instead", ""))
     return _back(request, outcome.project_id, "precedents")
 
 
 @require_POST
 def profile(request: HttpRequest, pk: int) -> HttpResponse:
-    user, project = person(request), find(request, Project, pk)
+    user, project = person(request), project_of(request, pk)
     match request.POST.get("do"):
         case "update":
             return _begun(request, analyses.update_profile(user, project), "profile")
@@ -153,7 +153,7 @@ def profile(request: HttpRequest, pk: int) -> HttpResponse:
 
 @require_POST
 def configure(request: HttpRequest, pk: int) -> HttpResponse:
-    project = find(request, Project, pk)
+    project = project_of(request, pk)
     if (analyst := request.POST.get("analyst", "")) not in Analyst.values:
         raise Refusal(f"The analyst must be one of: {', '.join(Analyst.values)}.")
     with project_lock(pk):

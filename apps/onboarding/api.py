@@ -3,7 +3,6 @@
 from typing import Any
 
 from django.db.models import QuerySet
-from django.shortcuts import get_object_or_404
 from django.urls import path
 from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_view
 from rest_framework import mixins, serializers, status, viewsets
@@ -21,6 +20,7 @@ from apps.core.rest import valid
 from apps.llm.providers import choice
 from apps.onboarding import adoption, trials
 from apps.onboarding.models import Trial
+from apps.projects.lookups import project_of, row_of
 from apps.projects.models import Project
 from apps.repos.models import Connection
 from apps.sandbox import backends
@@ -132,7 +132,7 @@ class TrialView(APIView):
     @extend_schema(responses=SetUpTrialSerializer)
     def get(self, request: Request, pk: int) -> Response:
         running = trials.is_running(pk)
-        trial = get_object_or_404(Trial, project__in=Project.objects.visible_to(person(request)), pk=pk)
+        trial = row_of(request, Trial, pk)
         if running or trial.failure or not trial.suite:
             return Response({"status": "running" if running else "not_run", "output": trial.failure_reason})
         return Response({"status": trial.suite.outcome, "output": trial.suite.output})
@@ -140,7 +140,7 @@ class TrialView(APIView):
     @extend_schema(request=SetUpTrialSerializer, responses=SetUpTrialSerializer)
     def post(self, request: Request, pk: int) -> Response:
         """Runs the project's set-up and tests on its target. Hosts that they need become cards."""
-        project = get_object_or_404(Project.objects.visible_to(person(request)), pk=pk)
+        project = project_of(request, pk)
         trials.start(person(request), project, **valid(SetUpTrialSerializer, request))
         return self.get(request, pk)
 

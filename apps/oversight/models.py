@@ -36,9 +36,6 @@ class Alarm(models.Model):
 
 
 class AuditQuerySet(models.QuerySet["Audit"]):
-    def visible_to(self, user: User) -> "AuditQuerySet":
-        return self.filter(project__workspace__memberships__user=user)
-
     def open(self) -> "AuditQuerySet":
         return self.filter(closed_at=None)
 

@@ -14,14 +14,10 @@ from rest_framework.views import APIView
 from apps.accounts.authentication import person
 from apps.actions.rules import EFFECTS
 from apps.core.rest import valid
-from apps.projects.models import Project
+from apps.projects.lookups import project_of
 from apps.sandbox.command_policy.trial import try_command
 from apps.sandbox.egress import hosts
 from apps.sandbox.models import Host
-
-
-def _project(request: Request, pk: int) -> Project:
-    return get_object_or_404(Project.objects.visible_to(person(request)), pk=pk)
 
 
 class HostSerializer(serializers.Serializer[Host]):
@@ -37,7 +33,7 @@ class Hosts(generics.ListAPIView[Host]):
     serializer_class = HostSerializer
 
     def get_queryset(self) -> QuerySet[Host]:
-        return Host.objects.filter(project=_project(self.request, self.kwargs["pk"])).select_related("set_by")
+        return Host.objects.filter(project=project_of(self.request, self.kwargs["pk"])).select_related("set_by")
 
     def as_read(self, request: Request, pk: int) -> Response:
         named = dict(request.data).get("host")
@@ -45,7 +41,7 @@ class Hosts(generics.ListAPIView[Host]):
 
     def post(self, request: Request, pk: int) -> Response:
         """Lists a host, or changes what is said of it. `private` takes an owner, and the others a maintainer."""
-        project, body = _project(request, pk), valid(HostSerializer, request)
+        project, body = project_of(request, pk), valid(HostSerializer, request)
         return Response(HostSerializer(hosts.put(person(request), project, body["name"], body["effect"])).data, 201)
 
 
@@ -53,7 +49,7 @@ class OneHost(APIView):
     @extend_schema(responses={204: None})
     def delete(self, request: Request, pk: int, host_id: int) -> Response:
         """Its next use asks again."""
-        hosts.remove(person(request), get_object_or_404(Host, project=_project(request, pk), pk=host_id))
+        hosts.remove(person(request), get_object_or_404(Host, project=project_of(request, pk), pk=host_id))
         return Response(status=204)
 
 
@@ -68,7 +64,7 @@ class Explain(APIView):
     @extend_schema(request=ExplanationSerializer, responses=ExplanationSerializer)
     def post(self, request: Request, pk: int) -> Response:
         """The verdict that a dev agent's command would get. Runs nothing."""
-        project = _project(request, pk)
+        project = project_of(request, pk)
         body = ExplanationSerializer(data=request.data)
         body.is_valid(raise_exception=True)
         return Response(asdict(try_command(project, **body.validated_data)))

@@ -5,7 +5,7 @@ from django.shortcuts import render
 from django.urls import path
 from django.views.decorators.http import require_POST
 
-from apps.actions.policy_page import project_of
+from apps.projects.lookups import project_of
 from apps.sandbox.command_policy.trial import try_command
 from apps.sandbox.egress import page
 

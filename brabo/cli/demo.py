@@ -12,7 +12,8 @@ from apps.core.failures import Failure, InfraFailure
 from apps.core.text import one_line
 from brabo import boot, owner
 from brabo.client import instance
-from brabo.client.task_follower import PAUSE_SECONDS, Exit
+from brabo.client.exit_codes import Exit
+from brabo.client.progress import PAUSE_SECONDS
 from brabo.client.terminal import tell
 from brabo.home import Home
 from brabo.supervisor import presence

@@ -2,7 +2,6 @@
 
 import json
 import os
-import sys
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -11,14 +10,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from apps.core.failures import Failure, InfraFailure
+from apps.core.failures import InfraFailure
 from apps.core.refusals import Refusal
 from apps.evaluation import cases
 from apps.sandbox import availability
 from apps.sandbox.egress.destinations import Destination
 from brabo.client import scratch_instance
+from brabo.client.exit_codes import Exit, exit_with
 from brabo.client.paths import UserPath
-from brabo.client.task_follower import PAUSE_SECONDS, Exit
+from brabo.client.progress import PAUSE_SECONDS
 from brabo.client.terminal import tell, visible
 from brabo.home import Home
 from brabo.supervisor import presence
@@ -73,14 +73,7 @@ def command(**given: Any) -> None:
     Exit codes: 0 every task was run, 1 one ended in an error, 2 wrong usage or input,
     3 the model or the sandbox does not work.
     """
-    try:
-        code = _run(Options(**given))
-    except (Refusal, Failure, OSError) as error:
-        tell(f"Error: {error}", fg="red")
-        code = Exit.BAD_INPUT if isinstance(error, Refusal) else Exit.MISSING
-    except KeyboardInterrupt:
-        code = Exit.INTERRUPTED
-    sys.exit(code)
+    exit_with(lambda: _run(Options(**given)), OSError)
 
 
 def _run(options: Options) -> Exit:

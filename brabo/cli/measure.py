@@ -5,9 +5,8 @@ import json
 import click
 
 from apps.oversight.wording import duration
-from brabo.client import sitting
-from brabo.client.api import Json
-from brabo.client.task_follower import Exit
+from brabo.client.api import Json, connected
+from brabo.client.exit_codes import Exit, exit_with
 from brabo.client.terminal import visible
 
 COLUMNS = {
@@ -28,12 +27,12 @@ def command(session: int, as_json: bool) -> None:
 
     Its number is in its page's address, and under `session` in a task's JSON.
     """
-    sitting.conclude(lambda: _measure(session, as_json))
+    exit_with(lambda: _measure(session, as_json))
 
 
 def _measure(session: int, as_json: bool) -> Exit:
-    with sitting.reached() as at:
-        figures = at.api.get(f"sessions/{session}/measure/")
+    with connected() as api:
+        figures = api.get(f"sessions/{session}/measure/")
     click.echo(json.dumps(figures) if as_json else visible(as_text(figures)))
     return Exit.READY
 

@@ -5,15 +5,16 @@ import json
 import click
 
 from apps.core.text import one_line, typed
-from brabo.client import attach_option, projects, sitting
-from brabo.client.api import Json
-from brabo.client.task_follower import Exit, Follower
+from brabo.client import attach_option, projects
+from brabo.client.api import Json, connected
+from brabo.client.exit_codes import Exit, exit_with
+from brabo.client.task_follower import Follower
 from brabo.client.terminal import tell
 
 
 @click.command("run")
 @click.argument("task")
-@click.option("--repo", required=True, metavar="PATH_OR_URL", help="The same repository is always the same project.")
+@projects.option
 @click.option("--test-command", metavar="CMD", help="Becomes the project's test command.")
 @click.option(
     "--autonomy", type=click.Choice(["supervised", "balanced", "autonomous"]), help="Becomes the project's preset."
@@ -27,7 +28,7 @@ def command(task: str, repo: str, files: attach_option.Files, as_json: bool, **o
     Exit codes: 0 ready to merge or merged, 1 blocked, 2 wrong usage or input,
     3 no model, sandbox or instance, 5 a decision is waiting.
     """
-    sitting.conclude(lambda: _run(task, files, repo, options, as_json))
+    exit_with(lambda: _run(task, files, repo, options, as_json))
 
 
 def _split(text: str) -> Json:
@@ -37,10 +38,10 @@ def _split(text: str) -> Json:
 
 def _run(text: str, files: attach_option.Files, repo: str, options: dict[str, str | None], as_json: bool) -> Exit:
     settings = {name: typed(given, name, limit=100_000) for name, given in options.items() if given is not None}
-    repository = projects.locate(typed(repo, "repository", limit=4096, required=True))
+    repository = projects.locate(repo)
     body = _split(typed(text, "task", limit=100_000, required=True))
-    with sitting.ready() as at:
-        api = at.api
+    with connected() as api:
+        api.require_model_and_sandbox()
         body["attachments"] = api.upload(files)
         project = projects.adopt(api, repository, settings)
         follower = Follower(api, api.send("POST", f"projects/{project}/tasks/", body))
@@ -52,7 +53,7 @@ def _run(text: str, files: attach_option.Files, repo: str, options: dict[str, st
             code = Exit.INTERRUPTED
         task = follower.task
         if task["status"] not in ("merged", "cancelled"):
-            where = at.where(f"/tasks/{task['id']}/")
+            where = api.where(f"/tasks/{task['id']}/")
             tell(f"Task {task['id']} is kept. Take it up {where}")
         if as_json:
             click.echo(json.dumps(task))

@@ -1,7 +1,8 @@
 """The HTTP API as the first owner, with one token that all commands share."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import httpx2
@@ -10,6 +11,8 @@ from filelock import FileLock
 from apps.core.failures import InfraFailure
 from apps.core.refusals import Conflict, Refusal
 from brabo import owner
+from brabo.client import instance
+from brabo.doctor_checks import NO_MODEL
 from brabo.home import Home
 from brabo.supervisor import presence
 
@@ -18,10 +21,10 @@ OUTAGE_SECONDS = 90
 
 
 class Api:
-    def __init__(self, home: Home, url: str) -> None:
-        self.home, self.url = home, url
+    def __init__(self, home: Home, found: presence.Presence) -> None:
+        self.home, self.url, self.temporary = home, found.url, found.temporary
         # Adding a project clones it, which takes as long as it takes.
-        self._http = httpx2.Client(base_url=f"{url}/api/v1/", trust_env=False, timeout=None)
+        self._http = httpx2.Client(base_url=f"{self.url}/api/v1/", trust_env=False, timeout=None)
         self._authorise()
 
     def _authorise(self) -> None:
@@ -33,10 +36,19 @@ class Api:
         self._http.headers["Authorization"] = f"Bearer {token}"
 
     def _is_accepted(self, token: str) -> bool:
-        return self._patiently("status/", headers={"Authorization": f"Bearer {token}"}).status_code != 401
+        return self._get_with_retries("status/", headers={"Authorization": f"Bearer {token}"}).status_code != 401
+
+    def where(self, path: str) -> str:
+        """Tells the person how to reach a page. A temporary instance stops with this command."""
+        return "after `brabo up`, in your browser" if self.temporary else f"at {self.url}{path}"
+
+    def require_model_and_sandbox(self) -> None:
+        status = self.get("status/")
+        if problem := (status["sandbox"] if status["model"] else NO_MODEL):
+            raise InfraFailure(problem)
 
     def get(self, path: str, **query: str | int) -> Json:
-        return self._read(self._patiently(path, params=query or None))
+        return self._read(self._get_with_retries(path, params=query or None))
 
     def listed(self, path: str, **query: str | int) -> list[Json]:
         page = self.get(path, **query)
@@ -58,7 +70,7 @@ class Api:
         except httpx2.TransportError as error:
             raise self._gone() from error
 
-    def _patiently(self, path: str, **options: Any) -> httpx2.Response:
+    def _get_with_retries(self, path: str, **options: Any) -> httpx2.Response:
         """Reading is safe to repeat, so it outlasts a restart of the web server or the database."""
         deadline = time.monotonic() + OUTAGE_SECONDS
         while True:
@@ -80,6 +92,14 @@ class Api:
             return body
         kind = InfraFailure if reply.is_server_error else Conflict if reply.status_code == 409 else Refusal
         raise kind(" ".join(_complaint(field, said) for field, said in body.items()))
+
+
+@contextmanager
+def connected() -> Iterator[Api]:
+    """Gives the API of the running instance, or of one that is started for the duration."""
+    home = Home.current()
+    with instance.running(home) as found:
+        yield Api(home, found)
 
 
 def _complaint(field: str, said: str | list[str]) -> str:

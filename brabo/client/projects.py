@@ -3,18 +3,25 @@
 import os
 import re
 
+import click
 from filelock import FileLock
 
 from apps.core.paths import pasted_path
+from apps.core.text import typed
 from brabo.client.api import Api, Json
 from brabo.client.terminal import tell
 
 _REMOTE = re.compile(r"[^/]+:|[\w-]+(\.[\w-]+)+/[^/\s]+/\S")
 """A colon before the first slash, as git tells an address from a path, or `host.tld/owner/name`."""
 
+option = click.option(
+    "--repo", required=True, metavar="PATH_OR_URL", help="The same repository is always the same project."
+)
+
 
 def locate(repository: str) -> str:
     """The instance has a working directory of its own, so it gets an absolute path."""
+    repository = typed(repository, "repository", limit=4096, required=True)
     text = repository if os.path.lexists(repository) else pasted_path(repository.strip())
     path = os.path.expanduser(text)  # noqa: PTH111
     return text if _REMOTE.match(text) and not os.path.lexists(path) else os.path.realpath(path)

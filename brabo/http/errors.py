@@ -34,25 +34,18 @@ def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
     return JsonResponse({"detail": detail}, status=400)
 
 
-def _no_database(request: HttpRequest) -> HttpResponse:
-    if not _is_api(request):
-        return HttpResponse(render_to_string("503.html"), status=503)
-    detail = "Brabo's database does not answer. Try again in a moment. If it lasts, `brabo doctor` says why."
-    return JsonResponse({"detail": detail}, status=503)
-
-
-def _no_room(request: HttpRequest, cause: str) -> HttpResponse:
-    detail = f"{cause} Then try again."
-    if not _is_api(request):
-        return HttpResponse(render_to_string("507.html", {"detail": detail}), status=507)
-    return JsonResponse({"detail": detail}, status=507)
+def _unavailable(request: HttpRequest, status: int, detail: str) -> HttpResponse:
+    if _is_api(request):
+        return JsonResponse({"detail": detail}, status=status)
+    return HttpResponse(render_to_string(f"{status}.html", {"detail": detail}), status=status)
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
     if cause := disk.explain(sys.exception()):
-        return _no_room(request, cause)
+        return _unavailable(request, 507, f"{cause} Then try again.")
     if isinstance(sys.exception(), OperationalError | InterfaceError):
-        return _no_database(request)
+        detail = "Brabo's database does not answer. Try again in a moment. If it lasts, `brabo doctor` says why."
+        return _unavailable(request, 503, detail)
     if not _is_api(request):
         return defaults.server_error(request)
     return JsonResponse({"detail": "Brabo could not answer. logs/web.log in its data folder says why."}, status=500)

@@ -3,7 +3,6 @@
 from typing import Any
 
 from django.db.models import QuerySet
-from django.shortcuts import get_object_or_404
 from django.urls import path
 from drf_spectacular.utils import extend_schema
 from rest_framework import generics, serializers, status
@@ -17,11 +16,8 @@ from apps.agents.unattended import shifts, suspend_warning
 from apps.core.rest import valid
 from apps.llm import money
 from apps.llm.spending import budgets
+from apps.projects.lookups import project_of
 from apps.projects.models import Project
-
-
-def _project(request: Request, pk: int) -> Project:
-    return get_object_or_404(Project.objects.visible_to(person(request)), pk=pk)
 
 
 class NewShiftSerializer(serializers.Serializer[None]):
@@ -53,18 +49,18 @@ def _shown(project: Project) -> Any:
 class Unattended(APIView):
     @extend_schema(responses=ShiftSerializer)
     def get(self, request: Request, pk: int) -> Response:
-        return Response(_shown(_project(request, pk)))
+        return Response(_shown(project_of(request, pk)))
 
     @extend_schema(request=NewShiftSerializer, responses={201: ShiftSerializer})
     def post(self, request: Request, pk: int) -> Response:
         """Until then, step caps are extended while the work progresses, and questions take their recommended answer."""
-        shifts.start(person(request), project := _project(request, pk), **valid(NewShiftSerializer, request))
+        shifts.start(person(request), project := project_of(request, pk), **valid(NewShiftSerializer, request))
         return Response(_shown(project), status.HTTP_201_CREATED)
 
     @extend_schema(responses={204: None})
     def delete(self, request: Request, pk: int) -> Response:
         """Ends it early. The work goes on, and asks as usual."""
-        shifts.end(person(request), _project(request, pk))
+        shifts.end(person(request), project_of(request, pk))
         return Response(status=status.HTTP_204_NO_CONTENT)
 
 
@@ -83,7 +79,7 @@ class Assumptions(generics.ListAPIView[Assumption]):
     serializer_class = AssumptionSerializer
 
     def get_queryset(self) -> QuerySet[Assumption]:
-        project = _project(self.request, self.kwargs["pk"])
+        project = project_of(self.request, self.kwargs["pk"])
         return Assumption.objects.filter(run__agent__project=project).select_related("run__agent")
 
 

@@ -3,13 +3,13 @@
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404
 from django.urls import path
 from django.views.decorators.http import require_POST
 
 from apps.accounts.authentication import person
 from apps.agents.unattended import shifts, suspend_warning
 from apps.llm.spending import budgets
+from apps.projects.lookups import project_of
 from apps.projects.models import Project
 
 CHANGED = {"HX-Trigger": "brabo:changed"}
@@ -22,20 +22,16 @@ def context(project: Project) -> dict[str, Any]:
     return {"shift": shift, "sleep_warning": suspend_warning.warning(), **running}
 
 
-def _project(request: HttpRequest, pk: int) -> Project:
-    return get_object_or_404(Project.objects.visible_to(person(request)), pk=pk)
-
-
 @require_POST
 def start(request: HttpRequest, pk: int) -> HttpResponse:
     typed = request.POST
-    shifts.start(person(request), _project(request, pk), typed.get("until", ""), typed.get("budget", ""))
+    shifts.start(person(request), project_of(request, pk), typed.get("until", ""), typed.get("budget", ""))
     return HttpResponse(headers=CHANGED)
 
 
 @require_POST
 def end(request: HttpRequest, pk: int) -> HttpResponse:
-    shifts.end(person(request), _project(request, pk))
+    shifts.end(person(request), project_of(request, pk))
     return HttpResponse(headers=CHANGED)
 
 

@@ -15,10 +15,6 @@ from apps.timeline.models import Session
 register = template.Library()
 
 
-def _is_developer(user: User, workspace_id: int) -> bool:
-    return (access.role_of(user, workspace_id) or 0) >= MemberRole.DEVELOPER
-
-
 @register.inclusion_tag("insights/_keep.html", takes_context=True)
 def keep_as_precedents(context: Context, action: Action) -> dict[str, Any]:
     return keeping(context["user"], action)
@@ -31,7 +27,7 @@ def keeping(user: User, action: Action) -> dict[str, Any]:
         "action": action,
         "answers": given,
         "kept": set(kept.values_list("source", flat=True)),
-        "may_keep": _is_developer(user, action.workspace_id),
+        "may_keep": access.has_role(user, action.workspace_id, MemberRole.DEVELOPER),
     }
 
 
@@ -40,5 +36,6 @@ def analyse_button(context: Context, session: Session) -> dict[str, Any]:
     finished = session_events.finished(Session.objects.filter(pk=session.pk)).exclude(kind=Session.Kind.ANALYSIS)
     return {
         "session": session,
-        "may_analyse": finished.exists() and _is_developer(context["user"], session.workspace_id),
+        "may_analyse": finished.exists()
+        and access.has_role(context["user"], session.workspace_id, MemberRole.DEVELOPER),
     }

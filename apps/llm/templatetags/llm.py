@@ -50,7 +50,7 @@ def session_model(session: Session, user: User) -> dict[str, Any]:
     names = session.calls.values("agent")
     agents = session.project.agents.filter(name__in=names).order_by("pk") if session.project else ()
     theirs = {agent.name: choice.choose(session, agent) for agent in agents}
-    may_change = session.is_open and (access.role_of(user, session.workspace_id) or 0) >= MemberRole.DEVELOPER
+    may_change = session.is_open and access.has_role(user, session.workspace_id, MemberRole.DEVELOPER)
     return {
         "slot": slot,
         "agents": {name: chosen for name, chosen in theirs.items() if chosen and chosen != slot.applies},

@@ -22,6 +22,7 @@ from apps.llm.models import Model, Provider
 from apps.llm.providers import editing
 from apps.llm.spending import ledger
 from apps.llm.web import serializers as shapes
+from apps.projects.lookups import project_of
 from apps.projects.models import Project
 from apps.timeline.models import Session
 
@@ -42,7 +43,7 @@ def _model(request: Request, pk: int) -> Model:
 def _place(request: Request, pk: int | None) -> tuple[Workspace, Project | None]:
     if pk is None:
         return access.workspace_of(person(request)), None
-    project = get_object_or_404(Project.objects.visible_to(person(request)), pk=pk)
+    project = project_of(request, pk)
     return project.workspace, project
 
 

@@ -7,12 +7,12 @@ from apps.accounts import access
 from apps.accounts.authentication import person
 from apps.accounts.models import MemberRole
 from apps.actions.models import Action
-from apps.actions.policy_page import project_of
 from apps.core.failures import InfraFailure
 from apps.delivery.state import project_settings
 from apps.environments.models import Environment
 from apps.onboarding import trials
 from apps.onboarding.models import Trial
+from apps.projects.lookups import project_of
 from apps.repos.mirror import Mirror
 from apps.sandbox.kinds import NetworkAccess
 
@@ -39,7 +39,7 @@ def page(request: HttpRequest, pk: int) -> HttpResponse:
             )
             if not declared and any(sign in output for sign in signs)
         ],
-        "may_change": (access.role_of(user, project.workspace_id) or 0) >= MemberRole.MAINTAINER,
+        "may_change": access.has_role(user, project.workspace_id, MemberRole.MAINTAINER),
     }
     return render(request, "onboarding/trial.html", context)
 

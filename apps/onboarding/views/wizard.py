@@ -78,7 +78,7 @@ def start(request: HttpRequest) -> HttpResponse:
     if request.method != "POST":
         context = {
             "is_first": not Project.objects.visible_to(user).exists(),
-            "may_add": (access.role_of(user, access.workspace_of(user).pk) or 0) >= MemberRole.MAINTAINER,
+            "may_add": access.has_role(user, access.workspace_of(user).pk, MemberRole.MAINTAINER),
             "drafts": [draft for draft in drafts.unfinished(user) if draft.has_host or draft.typed],
         }
         return render(request, "onboarding/start.html", context)
@@ -96,7 +96,7 @@ def resume(request: HttpRequest, pk: int) -> HttpResponse:
 def host(request: HttpRequest, draft: Draft) -> HttpResponse:
     if request.method != "POST":
         known = Connection.objects.filter(workspace=draft.workspace_id).order_by("pk")
-        is_owner = access.role_of(draft.user, draft.workspace_id) == MemberRole.OWNER
+        is_owner = access.has_role(draft.user, draft.workspace_id, MemberRole.OWNER)
         return page(request, draft, "host", connections=known, is_owner=is_owner)
     pasted = "" if draft.has_host else draft.typed.get("repository")
     drafts.choose_host(draft, *(request.POST.get(name, "") for name in ("host", "url", "token")))

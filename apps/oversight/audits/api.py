@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Literal
 
-from django.shortcuts import get_object_or_404
 from django.urls import path
 from drf_spectacular.utils import extend_schema
 from pydantic import BaseModel, ConfigDict
@@ -17,7 +16,7 @@ from apps.accounts.authentication import person
 from apps.core.rest import Pages, valid
 from apps.oversight.audits import control, tally
 from apps.oversight.models import STATES, Audit
-from apps.projects.models import Project
+from apps.projects.lookups import project_of, row_of
 
 
 class NewAuditSerializer(serializers.Serializer[None]):
@@ -114,26 +113,18 @@ def _shown(audits: Sequence[Audit]) -> list[dict[str, object]]:
     ]
 
 
-def _project(request: Request, pk: int) -> Project:
-    return get_object_or_404(Project.objects.visible_to(person(request)), pk=pk)
-
-
-def _audit(request: Request, pk: int) -> Audit:
-    return get_object_or_404(Audit.objects.visible_to(person(request)), pk=pk)
-
-
 class ProjectAudits(APIView):
     @extend_schema(responses=ScopeAuditPage)
     def get(self, request: Request, pk: int) -> Response:
         """The project's scope audits, oldest first."""
         pages = Pages()
-        audits = pages.paginate_queryset(Audit.objects.filter(project=_project(request, pk)), request) or []
+        audits = pages.paginate_queryset(Audit.objects.filter(project=project_of(request, pk)), request) or []
         return pages.get_paginated_response(_shown(audits))
 
     @extend_schema(request=NewAuditSerializer, responses={201: ScopeAudit})
     def post(self, request: Request, pk: int) -> Response:
         """Starts an audit, and its first scan."""
-        audit = control.create(person(request), _project(request, pk), **valid(NewAuditSerializer, request))
+        audit = control.create(person(request), project_of(request, pk), **valid(NewAuditSerializer, request))
         return Response(_shown([audit])[0], status.HTTP_201_CREATED)
 
 
@@ -141,14 +132,14 @@ class OneAudit(APIView):
     @extend_schema(responses=ScopeAudit)
     def get(self, request: Request, pk: int) -> Response:
         """The audit, with its counts."""
-        return Response(_shown([_audit(request, pk)])[0])
+        return Response(_shown([row_of(request, Audit, pk)])[0])
 
 
 class Items(APIView):
     @extend_schema(parameters=[ItemFilterSerializer], responses=ScopeItemPage)
     def get(self, request: Request, pk: int) -> Response:
         """Every item that a scan ever found."""
-        items, wanted = _audit(request, pk).items.all(), ItemFilterSerializer(data=request.query_params)
+        items, wanted = row_of(request, Audit, pk).items.all(), ItemFilterSerializer(data=request.query_params)
         wanted.is_valid(raise_exception=True)
         if state := wanted.validated_data.get("state"):
             items = items.filter(STATES[state])
@@ -171,7 +162,7 @@ class Scan(APIView):
     @extend_schema(request=None, responses=ScopeAudit)
     def post(self, request: Request, pk: int) -> Response:
         """Scans the head of the target again. `scanning` is true until that has ended."""
-        control.rescan(person(request), audit := _audit(request, pk))
+        control.rescan(person(request), audit := row_of(request, Audit, pk))
         return Response(_shown([audit])[0])
 
 
@@ -179,7 +170,7 @@ class Tasks(APIView):
     @extend_schema(request=AuditGroupsSerializer, responses={201: AuditTasks})
     def post(self, request: Request, pk: int) -> Response:
         """Makes tasks of the gaps that have none."""
-        made = control.make_tasks(person(request), _audit(request, pk), **valid(AuditGroupsSerializer, request))
+        made = control.make_tasks(person(request), row_of(request, Audit, pk), **valid(AuditGroupsSerializer, request))
         return Response({"tasks": [task.pk for task in made]}, status.HTTP_201_CREATED)
 
 
@@ -187,7 +178,7 @@ class Except(APIView):
     @extend_schema(request=AuditExceptionSerializer, responses=ScopeAudit)
     def post(self, request: Request, pk: int) -> Response:
         """Excepts these items, for this reason."""
-        audit, body = _audit(request, pk), valid(AuditExceptionSerializer, request)
+        audit, body = row_of(request, Audit, pk), valid(AuditExceptionSerializer, request)
         control.except_items(person(request), audit, body["items"], body["reason"])
         return Response(_shown([audit])[0])
 
@@ -196,7 +187,7 @@ class Restore(APIView):
     @extend_schema(request=AuditItemsSerializer, responses=ScopeAudit)
     def post(self, request: Request, pk: int) -> Response:
         """Takes back the exception of these items."""
-        audit = _audit(request, pk)
+        audit = row_of(request, Audit, pk)
         control.restore_items(person(request), audit, valid(AuditItemsSerializer, request)["items"])
         return Response(_shown([audit])[0])
 
@@ -205,7 +196,7 @@ class Close(APIView):
     @extend_schema(request=None, responses=ScopeAudit)
     def post(self, request: Request, pk: int) -> Response:
         """Keeps the audit as it stands, and stops scanning it."""
-        control.close(person(request), audit := _audit(request, pk))
+        control.close(person(request), audit := row_of(request, Audit, pk))
         return Response(_shown([audit])[0])
 
 

@@ -5,7 +5,7 @@ from typing import Any
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
 
 from apps.accounts import access
@@ -15,14 +15,11 @@ from apps.delivery.web.pages.viewer import numbers
 from apps.oversight.audits import control, tally
 from apps.oversight.models import STATES, Audit
 from apps.oversight.wording import counted
+from apps.projects.lookups import project_of, row_of
 from apps.projects.models import Project
 
 AUDITS_A_PAGE, ITEMS_A_PAGE = 25, 100
 TABS = {"gap": "Gaps", "excepted": "Excepted", "done": "Done"}
-
-
-def _audit(request: HttpRequest, pk: int) -> Audit:
-    return get_object_or_404(Audit.objects.visible_to(person(request)).select_related("project"), pk=pk)
 
 
 def _rights(request: HttpRequest, project: Project) -> dict[str, Any]:
@@ -32,7 +29,7 @@ def _rights(request: HttpRequest, project: Project) -> dict[str, Any]:
 
 @require_http_methods(["GET", "POST"])
 def listing(request: HttpRequest, pk: int) -> HttpResponse:
-    project = get_object_or_404(Project.objects.visible_to(person(request)), pk=pk)
+    project = project_of(request, pk)
     if request.method == "POST":
         given = {name: request.POST.get(name, "") for name in ("title", "instruction", "command", "glob")}
         return redirect(control.create(person(request), project, **given))
@@ -46,7 +43,7 @@ def listing(request: HttpRequest, pk: int) -> HttpResponse:
 
 @require_GET
 def page(request: HttpRequest, pk: int) -> HttpResponse:
-    audit = _audit(request, pk)
+    audit = row_of(request, Audit, pk)
     state = next((state for state in STATES if state == request.GET.get("state")), "gap")
     items = audit.items.filter(STATES[state]).select_related("task", "excepted_by").order_by("name")
     counts = tally.of([audit])[audit.pk]
@@ -66,13 +63,13 @@ def page(request: HttpRequest, pk: int) -> HttpResponse:
 
 @require_POST
 def rescan(request: HttpRequest, pk: int) -> HttpResponse:
-    control.rescan(person(request), _audit(request, pk))
+    control.rescan(person(request), row_of(request, Audit, pk))
     return redirect("audit", pk)
 
 
 @require_POST
 def make_tasks(request: HttpRequest, pk: int) -> HttpResponse:
-    audit, size = _audit(request, pk), request.POST.get("group_size", "").strip()
+    audit, size = row_of(request, Audit, pk), request.POST.get("group_size", "").strip()
     made = control.make_tasks(person(request), audit, int(size) if size.isdecimal() and len(size) < 10 else 0)
     messages.success(request, f"Made {counted(len(made), 'task')}. The audit is scanned again after each merge.")
     return redirect(audit)
@@ -80,19 +77,19 @@ def make_tasks(request: HttpRequest, pk: int) -> HttpResponse:
 
 @require_POST
 def except_items(request: HttpRequest, pk: int) -> HttpResponse:
-    audit = _audit(request, pk)
+    audit = row_of(request, Audit, pk)
     control.except_items(person(request), audit, numbers(request.POST, "items"), request.POST.get("reason", ""))
     return redirect(audit)
 
 
 @require_POST
 def restore_items(request: HttpRequest, pk: int) -> HttpResponse:
-    audit = _audit(request, pk)
+    audit = row_of(request, Audit, pk)
     control.restore_items(person(request), audit, numbers(request.POST, "items"))
     return redirect(audit)
 
 
 @require_POST
 def close(request: HttpRequest, pk: int) -> HttpResponse:
-    control.close(person(request), _audit(request, pk))
+    control.close(person(request), row_of(request, Audit, pk))
     return redirect("audit", pk)

@@ -1,20 +1,10 @@
-"""Finding planning's rows for a page or the API, among those that the person may see."""
+"""From the ids in a request to the numbers of rules, stories and tasks."""
 
 from collections.abc import Sequence
-from typing import TypeVar
 
-from django.db.models import Model, QuerySet
-
-from apps.accounts.models import User
 from apps.core.refusals import Refusal
 from apps.planning.models.titled import Titled
 from apps.projects.models import Project
-
-M = TypeVar("M", bound=Model)
-
-
-def visible(model: type[M], user: User) -> QuerySet[M]:
-    return model._default_manager.filter(project__workspace__memberships__user=user).select_related("project")
 
 
 def numbers(model: type[Titled], project: Project, ids: Sequence[int | str], field: str) -> list[int]:

@@ -80,14 +80,13 @@ class RuleSerializer(serializers.ModelSerializer[Rule]):
 class PlannedTaskSerializer(serializers.ModelSerializer[PlannedTask]):
     criteria = serializers.ListField(child=serializers.IntegerField(), help_text="Its story's, from 1. Empty: all.")
     module = serializers.CharField(allow_null=True)
-    started = serializers.SerializerMethodField(help_text="Once it has, edits no longer reach its `task`.")
+    started = serializers.BooleanField(
+        source="has_started", read_only=True, help_text="Once it has, edits no longer reach its `task`."
+    )
 
     class Meta:
         model = PlannedTask
         fields = ["id", "label", "story", "title", "description", "criteria", "after", "module", "task", "started"]
-
-    def get_started(self, planned: PlannedTask) -> bool:
-        return planned.has_started
 
 
 class RequirementSerializer(serializers.Serializer[None]):

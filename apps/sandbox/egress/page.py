@@ -7,7 +7,7 @@ from django.views.decorators.http import require_http_methods, require_POST
 
 from apps.accounts import access
 from apps.accounts.authentication import person
-from apps.actions.policy_page import project_of
+from apps.projects.lookups import project_of
 from apps.sandbox import backends
 from apps.sandbox.egress import hosts
 from apps.sandbox.kinds import NetworkAccess

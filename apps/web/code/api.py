@@ -12,7 +12,7 @@ from rest_framework.response import Response
 from apps.core.failures import Failure
 from apps.core.refusals import Refusal
 from apps.delivery.state.project_settings import target_of
-from apps.planning.web.api.base import InProject
+from apps.projects.lookups import InProject
 from apps.repos import browsing
 from apps.repos.browsing import Entry, Revision
 from apps.repos.mirror import Mirror

@@ -16,7 +16,8 @@ from apps.core.failures import Failure
 from apps.core.refusals import Conflict, Refusal
 from apps.delivery.state.project_settings import target_of
 from apps.delivery.web.pages.highlighting import highlight
-from apps.planning.web.pages.shared import project_of, show
+from apps.planning.web.pages.shared import show
+from apps.projects.lookups import project_of
 from apps.repos import browsing
 from apps.repos.browsing import Entry, Revision
 from apps.repos.mirror import Mirror

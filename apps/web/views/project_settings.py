@@ -12,8 +12,8 @@ from apps.core import edits
 from apps.core.failures import InfraFailure
 from apps.delivery.state import project_settings
 from apps.onboarding import adoption
+from apps.projects.lookups import project_of
 from apps.web.forms import GeneralForm
-from apps.web.views.projects import project_of
 
 
 def general(request: HttpRequest, pk: int) -> HttpResponse:
@@ -25,7 +25,7 @@ def general(request: HttpRequest, pk: int) -> HttpResponse:
         adoption.configure(user, project, **cleaned(form))
         messages.success(request, "The settings are saved.")
         return redirect("project-settings", pk)
-    may_change = (access.role_of(user, project.workspace_id) or 0) >= MemberRole.MAINTAINER
+    may_change = access.has_role(user, project.workspace_id, MemberRole.MAINTAINER)
     context = {"project": project, "form": form, "stored": edits.initial(form), "may_change": may_change}
     return render(request, "web/project_settings.html", context)
 

@@ -2,7 +2,7 @@
 
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from apps.accounts import access
@@ -15,15 +15,11 @@ from apps.llm.providers import choice
 from apps.llm.spending import ledger
 from apps.planning import roster, stages
 from apps.planning.web.pages import needs
-from apps.projects.models import Project
+from apps.projects.lookups import project_of
 from apps.web import overview
 from apps.web.forms import PrerequisitesForm
 
 TASKS_PAGE = 50
-
-
-def project_of(request: HttpRequest, pk: int) -> Project:
-    return get_object_or_404(Project.objects.visible_to(person(request)).select_related("repository"), pk=pk)
 
 
 def page(request: HttpRequest, pk: int) -> HttpResponse:
@@ -32,7 +28,7 @@ def page(request: HttpRequest, pk: int) -> HttpResponse:
     context = {
         "project": project,
         "has_model": choice.has_model(project.workspace_id),
-        "may_create": (access.role_of(user, project.workspace_id) or 0) >= MemberRole.DEVELOPER,
+        "may_create": access.has_role(user, project.workspace_id, MemberRole.DEVELOPER),
         "decisions": overview.decisions(user).filter(project=project).count(),
         "blocked": overview.blocked(user).filter(project=project).count(),
         "unfinished": project.tasks.unfinished().order_by("-pk").values_list("pk", "title"),

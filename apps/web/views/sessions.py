@@ -32,7 +32,7 @@ def composer_context(user: User, session: Session) -> dict[str, Any]:
         "is_reviewed": hasattr(session, "task")
         and session.task.run_id
         and session.task.status == Task.Status.IN_REVIEW,
-        "may_steer": (access.role_of(user, session.workspace_id) or 0) >= MemberRole.DEVELOPER,
+        "may_steer": access.has_role(user, session.workspace_id, MemberRole.DEVELOPER),
     }
 
 

@@ -39,6 +39,6 @@ def sandbox(request: HttpRequest) -> HttpResponse:
     context = {
         "found": None if machines.only_others_at_work() else availability.probe(),
         "contained": backends.is_contained(workspace.pk),
-        "is_owner": access.role_of(user, workspace.pk) == MemberRole.OWNER,
+        "is_owner": access.has_role(user, workspace.pk, MemberRole.OWNER),
     }
     return render(request, "web/sandbox.html", context)

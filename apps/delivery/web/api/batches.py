@@ -3,7 +3,6 @@
 from typing import Any
 
 from django.db.models import QuerySet
-from django.shortcuts import get_object_or_404
 from django.urls import path
 from drf_spectacular.utils import extend_schema, extend_schema_field
 from rest_framework import generics, mixins, serializers, status, viewsets
@@ -19,6 +18,7 @@ from apps.delivery.batches import contents, control
 from apps.delivery.checks import evidence
 from apps.delivery.models import Batch
 from apps.delivery.web.api.serializers import EvidenceSerializer
+from apps.projects.lookups import project_of
 from apps.projects.models import Project
 
 
@@ -75,7 +75,7 @@ class ProjectBatches(generics.ListAPIView[Batch]):
 
     @property
     def project(self) -> Project:
-        return get_object_or_404(Project.objects.visible_to(person(self.request)), pk=self.kwargs["pk"])
+        return project_of(self.request, self.kwargs["pk"])
 
     def get_queryset(self) -> QuerySet[Batch]:
         return self.project.batches.all()

@@ -1,6 +1,5 @@
 """A project's checks in the API."""
 
-from django.shortcuts import get_object_or_404
 from django.urls import path
 from rest_framework import serializers
 from rest_framework.request import Request
@@ -11,7 +10,7 @@ from apps.accounts.authentication import person
 from apps.core.rest import valid
 from apps.delivery.commands import check_settings
 from apps.delivery.models.checks import CheckSettings
-from apps.projects.models import Project
+from apps.projects.lookups import project_of
 
 
 def _texts(help_text: str, *, required: bool = False) -> serializers.ListField:
@@ -46,16 +45,12 @@ class Checks(APIView):
 
     def get(self, request: Request, pk: int) -> Response:
         """The repository's rules, linters, tests by path, and pages to see in a browser."""
-        return Response(ChecksSerializer(CheckSettings.of(_project(request, pk).pk)).data)
+        return Response(ChecksSerializer(CheckSettings.of(project_of(request, pk).pk)).data)
 
     def patch(self, request: Request, pk: int) -> Response:
         """What is left out stays as it is."""
-        project, body = _project(request, pk), valid(ChecksSerializer, request)
+        project, body = project_of(request, pk), valid(ChecksSerializer, request)
         return Response(ChecksSerializer(check_settings.configure(person(request), project, **body)).data)
-
-
-def _project(request: Request, pk: int) -> Project:
-    return get_object_or_404(Project.objects.visible_to(person(request)), pk=pk)
 
 
 urlpatterns = [path("projects/<int:pk>/checks/", Checks.as_view(), name="project-checks")]

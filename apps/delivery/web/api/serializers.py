@@ -124,9 +124,8 @@ class TaskSerializer(serializers.ModelSerializer[Task]):
 
     def get_fetch_command(self, task: Task) -> str | None:
         request = self.context["request"]
-        may_fetch = (
-            task.handed_commit
-            and (access.role_of(request.user, task.project.workspace_id) or 0) >= MemberRole.DEVELOPER
+        may_fetch = task.handed_commit and access.has_role(
+            request.user, task.project.workspace_id, MemberRole.DEVELOPER
         )
         return takeover.fetch_command(task, request) if may_fetch else None
 

@@ -19,17 +19,13 @@ from apps.delivery.commands import reviews, submitted_branches, takeover, tasks
 from apps.delivery.models import Finding, Round, Task
 from apps.delivery.web import merge_approvals
 from apps.delivery.web.api import serializers
-from apps.projects.models import Project
+from apps.projects.lookups import project_of
 
 
 def _tasks(request: Request) -> QuerySet[Task]:
     rounds = [f"change__rounds__{suite}" for suite in ("tests", "new_tests")]
     visible = Task.objects.visible_to(person(request))
     return visible.select_related("change", "agent", "run").prefetch_related("after", *rounds)
-
-
-def _project(request: Request, pk: int) -> Project:
-    return get_object_or_404(Project.objects.visible_to(person(request)), pk=pk)
 
 
 def _created(request: Request, task: Task) -> Response:
@@ -42,13 +38,13 @@ class ProjectTasks(generics.ListAPIView[Task]):
     filterset_fields = ["status"]
 
     def get_queryset(self) -> QuerySet[Task]:
-        return _tasks(self.request).filter(project=_project(self.request, self.kwargs["pk"]))
+        return _tasks(self.request).filter(project=project_of(self.request, self.kwargs["pk"]))
 
     @extend_schema(request=serializers.NewTaskSerializer, responses={201: serializers.TaskSerializer})
     def post(self, request: Request, pk: int) -> Response:
         """Creates a task, which starts as soon as an agent is free."""
         body = valid(serializers.NewTaskSerializer, request)
-        return _created(request, tasks.create(person(request), _project(request, pk), **body))
+        return _created(request, tasks.create(person(request), project_of(request, pk), **body))
 
 
 class Tasks(mixins.RetrieveModelMixin, viewsets.GenericViewSet[Task]):
@@ -111,7 +107,7 @@ class Submit(APIView):
     def post(self, request: Request, pk: int) -> Response:
         """Takes an existing branch through the evidence, the gates and the merge queue."""
         body = valid(serializers.BranchSerializer, request)
-        return _created(request, submitted_branches.submit(person(request), _project(request, pk), **body))
+        return _created(request, submitted_branches.submit(person(request), project_of(request, pk), **body))
 
 
 class Promote(APIView):
@@ -119,7 +115,7 @@ class Promote(APIView):
     def post(self, request: Request, pk: int) -> Response:
         """A pull request from one long-lived branch into the next."""
         body = valid(serializers.PromotionSerializer, request)
-        return _created(request, submitted_branches.promote(person(request), _project(request, pk), **body))
+        return _created(request, submitted_branches.promote(person(request), project_of(request, pk), **body))
 
 
 class Waive(APIView):

@@ -18,14 +18,11 @@ from apps.delivery.batches import contents, control, membership
 from apps.delivery.models import Batch, Task
 from apps.delivery.state import waiting
 from apps.delivery.web.pages.viewer import number, numbers
+from apps.projects.lookups import project_of
 from apps.projects.models import Project
 
 PAGE = 25
 Status = Task.Status
-
-
-def _project(request: HttpRequest, pk: int) -> Project:
-    return get_object_or_404(Project.objects.visible_to(person(request)), pk=pk)
 
 
 def _batch(request: HttpRequest, pk: int) -> Batch:
@@ -33,12 +30,12 @@ def _batch(request: HttpRequest, pk: int) -> Batch:
 
 
 def may_change(user: User, project: Project) -> bool:
-    return (access.role_of(user, project.workspace_id) or 0) >= control.ROLE_NEEDED
+    return access.has_role(user, project.workspace_id, control.ROLE_NEEDED)
 
 
 @require_GET
 def listing(request: HttpRequest, pk: int) -> HttpResponse:
-    project = _project(request, pk)
+    project = project_of(request, pk)
     batches = project.batches.select_related("pull").annotate(
         total=Count("tasks", filter=~Q(tasks__status=Status.CANCELLED)),
         landed=Count("tasks", filter=Q(tasks__status__in=[Status.IN_BATCH, Status.MERGED])),
@@ -78,7 +75,7 @@ def page(request: HttpRequest, pk: int) -> HttpResponse:
 @require_POST
 def create(request: HttpRequest, pk: int) -> HttpResponse:
     chosen, title = numbers(request.POST, "tasks"), request.POST.get("title", "")
-    return redirect(control.create(person(request), _project(request, pk), chosen, title))
+    return redirect(control.create(person(request), project_of(request, pk), chosen, title))
 
 
 def _button(press: Callable[[HttpRequest, Batch], None]) -> Callable[[HttpRequest, int], HttpResponse]:

@@ -5,7 +5,7 @@ from typing import Any
 from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, QueryDict
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.urls import path
 
 from apps.accounts import access
@@ -21,7 +21,7 @@ from apps.delivery.commands import check_settings
 from apps.delivery.models.checks import CheckSettings
 from apps.delivery.state import project_settings
 from apps.delivery.web.pages import screenshots
-from apps.projects.models import Project
+from apps.projects.lookups import project_of
 from apps.repos.mirror import Mirror
 
 CODE = {"class": "mono growing", "rows": 1, "autocapitalize": "off", "spellcheck": "false"}
@@ -85,12 +85,8 @@ class ChecksForm(forms.Form):
         return settings
 
 
-def _project(request: HttpRequest, pk: int) -> Project:
-    return get_object_or_404(Project.objects.visible_to(person(request)), pk=pk)
-
-
 def checks(request: HttpRequest, pk: int) -> HttpResponse:
-    user, project = person(request), _project(request, pk)
+    user, project = person(request), project_of(request, pk)
     if request.POST:
         with project_lock(pk):
             form = ChecksForm(CheckSettings.of(pk), request.POST)
@@ -98,7 +94,7 @@ def checks(request: HttpRequest, pk: int) -> HttpResponse:
             check_settings.configure(user, project, **cleaned(form))
         messages.success(request, "The checks are saved. They apply from the next commit on.")
         return redirect("project-checks", pk)
-    may_change = (access.role_of(user, project.workspace_id) or 0) >= check_settings.ROLE_NEEDED
+    may_change = access.has_role(user, project.workspace_id, check_settings.ROLE_NEEDED)
     form = ChecksForm(CheckSettings.of(pk), None)
     context = {"project": project, "form": form, "stored": edits.initial(form), "may_change": may_change}
     return render(request, "delivery/checks/settings.html", context)
@@ -106,7 +102,7 @@ def checks(request: HttpRequest, pk: int) -> HttpResponse:
 
 def detected(request: HttpRequest, pk: int) -> HttpResponse:
     """Apart from the form, because the first look copies the whole repository."""
-    project = _project(request, pk)
+    project = project_of(request, pk)
     branch = project_settings.target_of(project)
     shown: dict[str, Any] = {"branch": branch}
     try:

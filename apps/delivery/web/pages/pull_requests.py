@@ -2,7 +2,7 @@
 
 from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.views.decorators.http import require_GET, require_POST
 
 from apps.accounts import access
@@ -10,16 +10,12 @@ from apps.accounts.authentication import person
 from apps.accounts.models import MemberRole
 from apps.delivery.commands import submitted_branches
 from apps.delivery.state import waiting
-from apps.projects.models import Project
-
-
-def _project(request: HttpRequest, pk: int) -> Project:
-    return get_object_or_404(Project.objects.visible_to(person(request)), pk=pk)
+from apps.projects.lookups import project_of
 
 
 @require_GET
 def listing(request: HttpRequest, pk: int) -> HttpResponse:
-    project = _project(request, pk)
+    project = project_of(request, pk)
     role = access.role_of(person(request), project.workspace_id) or 0
     tasks = project.tasks.unfinished().filter(Q(change__number__isnull=False) | Q(role="")).select_related("agent")
     reasons = waiting.reasons(tasks := tasks.order_by("pk"))
@@ -35,10 +31,10 @@ def listing(request: HttpRequest, pk: int) -> HttpResponse:
 @require_POST
 def submit(request: HttpRequest, pk: int) -> HttpResponse:
     typed = {name: request.POST.get(name, "") for name in ("branch", "target", "title")}
-    return redirect(submitted_branches.submit(person(request), _project(request, pk), **typed))
+    return redirect(submitted_branches.submit(person(request), project_of(request, pk), **typed))
 
 
 @require_POST
 def promote(request: HttpRequest, pk: int) -> HttpResponse:
     source, into = request.POST.get("source", ""), request.POST.get("into", "")
-    return redirect(submitted_branches.promote(person(request), _project(request, pk), source, into))
+    return redirect(submitted_branches.promote(person(request), project_of(request, pk), source, into))

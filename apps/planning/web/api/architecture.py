@@ -1,6 +1,5 @@
 """The architecture, the plans, and the team that works to them."""
 
-from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema
 from rest_framework import status
 from rest_framework.request import Request
@@ -12,8 +11,8 @@ from apps.delivery.state import developers
 from apps.planning import roster
 from apps.planning.backlog import module_map
 from apps.planning.models import Adr, Architecture, Plan
-from apps.planning.web import lookups, serializers
-from apps.planning.web.api.base import InProject, Listing
+from apps.planning.web import serializers
+from apps.projects.lookups import InProject, ListInProject, row_of
 from apps.projects.models import Agent
 
 
@@ -33,18 +32,18 @@ class ProjectArchitecture(InProject):
         return Response(self.get_serializer(whole).data)
 
 
-class Adrs(Listing):
+class Adrs(ListInProject):
     queryset = Adr.objects.select_related("task").prefetch_related("modules")
     serializer_class = serializers.AdrSerializer
 
 
-class Plans(Listing):
+class Plans(ListInProject):
     queryset = Plan.objects.all()
     serializer_class = serializers.PlanSerializer
     project_lookup = "brief__project"
 
 
-class Team(Listing):
+class Team(ListInProject):
     queryset = Agent.objects.all()
     serializer_class = serializers.MemberSerializer
 
@@ -58,5 +57,5 @@ class Rearm(APIView):
     @extend_schema(request=None, responses={204: None})
     def post(self, request: Request, pk: int) -> Response:
         """Lets a paused agent claim tasks again."""
-        developers.rearm(person(request), get_object_or_404(lookups.visible(Agent, person(request)), pk=pk))
+        developers.rearm(person(request), row_of(request, Agent, pk))
         return Response(status=status.HTTP_204_NO_CONTENT)

@@ -14,7 +14,7 @@ from apps.planning import curation
 from apps.planning.backlog import coverage
 from apps.planning.models import PlannedTask, Rule, Story
 from apps.planning.web import lookups
-from apps.planning.web.api.base import InProject, Listing, Rows, id_list
+from apps.planning.web.api.base import Rows, id_list
 from apps.planning.web.serializers import (
     CoverageSerializer,
     PlannedTaskSerializer,
@@ -22,6 +22,7 @@ from apps.planning.web.serializers import (
     RuleSerializer,
     StorySerializer,
 )
+from apps.projects.lookups import InProject, ListInProject
 
 RULES = Rule.objects.prefetch_related("stories")
 STORIES = Story.objects.select_related("epic").prefetch_related(
@@ -68,7 +69,7 @@ class Editable(Rows):
         return dict(body.validated_data)
 
 
-class ProjectRules(Listing):
+class ProjectRules(ListInProject):
     queryset = RULES
     serializer_class = RuleSerializer
 
@@ -95,7 +96,7 @@ class Rules(Editable):
         return Response(status=status.HTTP_204_NO_CONTENT)
 
 
-class ProjectStories(Listing):
+class ProjectStories(ListInProject):
     queryset = STORIES
     serializer_class = StorySerializer
     filterset_fields = ["status"]

@@ -11,8 +11,9 @@ from apps.core.rest import valid
 from apps.delivery.web.api.batches import WholeBatchSerializer
 from apps.planning import brief_batch, briefs, stages
 from apps.planning.models import Brief
-from apps.planning.web.api.base import Listing, Rows
+from apps.planning.web.api.base import Rows
 from apps.planning.web.serializers import BriefSerializer
+from apps.projects.lookups import ListInProject
 from apps.timeline.api import AttachmentIds, EventSerializer
 
 
@@ -27,7 +28,7 @@ class BriefMessageSerializer(serializers.Serializer[None]):
     attachments = AttachmentIds()
 
 
-class ProjectBriefs(Listing):
+class ProjectBriefs(ListInProject):
     queryset = Brief.objects.select_related("session")
     serializer_class = BriefSerializer
 

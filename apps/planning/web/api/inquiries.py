@@ -11,8 +11,9 @@ from apps.core.rest import valid
 from apps.delivery.web.api.serializers import TaskSerializer
 from apps.planning.models import Inquiry
 from apps.planning.roles import inquiries
-from apps.planning.web.api.base import Listing, Rows
+from apps.planning.web.api.base import Rows
 from apps.planning.web.serializers import InquirySerializer
+from apps.projects.lookups import ListInProject
 from apps.timeline.api import AttachmentIds
 
 
@@ -25,7 +26,7 @@ class TaskTitleSerializer(serializers.Serializer[None]):
     title = serializers.CharField()
 
 
-class ProjectInquiries(Listing):
+class ProjectInquiries(ListInProject):
     queryset = Inquiry.objects.select_related("session")
     serializer_class = InquirySerializer
 

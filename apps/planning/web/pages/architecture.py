@@ -10,7 +10,8 @@ from apps.planning.backlog.drafts import Outsider
 from apps.planning.kinds import ConfirmArchitecture
 from apps.planning.models import Adr, Architecture
 from apps.planning.web.pages import diagrams
-from apps.planning.web.pages.shared import project_of, show
+from apps.planning.web.pages.shared import show
+from apps.projects.lookups import project_of
 from apps.projects.models import Project
 
 VIEWS = {"modules": "Module map", "context": "C4 context", "containers": "C4 containers"}

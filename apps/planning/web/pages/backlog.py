@@ -14,7 +14,8 @@ from apps.planning.backlog import coverage
 from apps.planning.models import Epic, PlannedTask, Story
 from apps.planning.web import lookups
 from apps.planning.web.pages import needs
-from apps.planning.web.pages.shared import changed, project_of, row_of, show
+from apps.planning.web.pages.shared import changed, show
+from apps.projects.lookups import project_of, row_of
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,8 @@ from apps.delivery.web.pages.batches import may_change
 from apps.planning import brief_batch, briefs, stages
 from apps.planning.backlog import coverage
 from apps.planning.models import Brief
-from apps.planning.web.pages.shared import changed, project_of, row_of, show
+from apps.planning.web.pages.shared import changed, show
+from apps.projects.lookups import project_of, row_of
 from apps.timeline.models import Session
 
 PAGE = 25

@@ -16,7 +16,8 @@ from apps.core.locks import project_lock
 from apps.planning import curation
 from apps.planning.models import PlannedTask, Rule, Story
 from apps.planning.web.pages.forms import RuleForm, StoryForm, TaskForm
-from apps.planning.web.pages.shared import changed, project_of, row_of
+from apps.planning.web.pages.shared import changed
+from apps.projects.lookups import project_of, row_of
 
 
 def _stored(form: forms.Form) -> list[Any]:

@@ -7,7 +7,8 @@ from django.views.decorators.http import require_GET, require_POST
 from apps.accounts.authentication import person
 from apps.planning.models import Inquiry
 from apps.planning.roles import inquiries
-from apps.planning.web.pages.shared import project_of, row_of, show
+from apps.planning.web.pages.shared import show
+from apps.projects.lookups import project_of, row_of
 
 
 @require_POST

@@ -11,7 +11,7 @@ from apps.agents.models import Run
 from apps.delivery.models import Developer
 from apps.planning.models import Brief, Story
 from apps.planning.roles.product_owner import ProductOwner
-from apps.planning.web import lookups
+from apps.projects.lookups import visible
 from apps.timeline.models import Session
 
 
@@ -34,7 +34,7 @@ def of(user: User) -> list[Need]:
 
 
 def stopped(user: User) -> list[Need]:
-    open_briefs = lookups.visible(Brief, user).filter(session__status=Session.Status.ACTIVE)
+    open_briefs = visible(Brief, user).filter(session__status=Session.Status.ACTIVE)
     failed = Run.objects.filter(status=Run.Status.FAILED, session__brief__in=open_briefs)
     return [
         Need(
@@ -72,7 +72,7 @@ def _paused(user: User) -> list[Need]:
 
 def _with_the_person(user: User) -> list[Need]:
     """Briefs on which the Creative has had its say."""
-    resting = lookups.visible(Brief, user).filter(ready_at=None, session__runs__status=Run.Status.FINISHED)
+    resting = visible(Brief, user).filter(ready_at=None, session__runs__status=Run.Status.FINISHED)
     return [
         Need(
             f"brief-{brief.pk}",
@@ -92,7 +92,7 @@ def _with_the_person(user: User) -> list[Need]:
 def _drafts(user: User) -> list[Need]:
     """Not while the Product Owner is still writing them."""
     writing = Run.objects.active().filter(role=ProductOwner.name).values("session")
-    drafts = lookups.visible(Story, user).filter(status=Story.Status.DRAFT).exclude(brief__session__in=writing)
+    drafts = visible(Story, user).filter(status=Story.Status.DRAFT).exclude(brief__session__in=writing)
     counts = drafts.order_by("project").values_list("project", "project__name").annotate(Count("pk"))
     return [
         Need(

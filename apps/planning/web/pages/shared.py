@@ -1,29 +1,19 @@
-"""What planning's pages share: finding what was asked for, and answering a change."""
+"""What planning's pages share: showing a project's page, and answering a change."""
 
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import render
 
 from apps.accounts import access
 from apps.accounts.authentication import person
 from apps.accounts.models import MemberRole
-from apps.planning.web import lookups
-from apps.planning.web.lookups import M
 from apps.projects.models import Project
-
-
-def project_of(request: HttpRequest, pk: int) -> Project:
-    return get_object_or_404(Project.objects.visible_to(person(request)).select_related("repository"), pk=pk)
-
-
-def row_of(request: HttpRequest, model: type[M], pk: int) -> M:
-    return get_object_or_404(lookups.visible(model, person(request)), pk=pk)
 
 
 def show(request: HttpRequest, template: str, project: Project, **context: Any) -> HttpResponse:
     """`may_act` only chooses what to show. The functions that the buttons call check for themselves."""
-    may_act = (access.role_of(person(request), project.workspace_id) or 0) >= MemberRole.DEVELOPER
+    may_act = access.has_role(person(request), project.workspace_id, MemberRole.DEVELOPER)
     return render(request, template, {"project": project, "may_act": may_act, **context})
 
 

@@ -5,7 +5,8 @@ from django.views.decorators.http import require_POST
 
 from apps.accounts.authentication import person
 from apps.delivery.state import developers
-from apps.planning.web.pages.shared import changed, row_of
+from apps.planning.web.pages.shared import changed
+from apps.projects.lookups import row_of
 from apps.projects.models import Agent
 
 
