@@ -3,7 +3,7 @@
 import gc
 import shutil
 import signal
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from pathlib import Path
 
 import pytest
@@ -20,7 +20,7 @@ from apps.projects.models import Project
 from apps.timeline import sessions
 from apps.timeline.models import Session
 from brabo.home import Home
-from tests.support import servers
+from tests.support import servers, states
 
 pytest_plugins = [f"tests.fixtures.{file.stem}" for file in (Path(__file__).parent / "fixtures").glob("[a-z]*.py")]
 
@@ -67,14 +67,15 @@ def emptying(django_db_setup, django_db_blocker):
 
 
 @pytest.fixture
-def db(emptying, django_db_blocker):
+def db(request, emptying, django_db_blocker):
     """Jobs, locks and nudges depend on commits, so no test runs inside a transaction."""
     with django_db_blocker.unblock():
-        yield
+        with states.same_ids() if "stored" in request.fixturenames else nullcontext():
+            yield
         with transaction.atomic(), connection.cursor() as cursor:
             cursor.execute(emptying)
         connection.close()
-    for folder in ("mirrors", "checkouts"):
+    for folder in states.WORK_FOLDERS:
         shutil.rmtree(settings.BRABO_HOME / folder, ignore_errors=True)
 
 

@@ -20,8 +20,9 @@ def comment(scope, code, text):
     expect(scope.locator(".note", has_text=text)).to_contain_text("Draft")
 
 
-def test_drafts_are_written_by_keyboard_kept_removed_and_sent(page, start, scripts):
-    work = start([*HONEST, EXPLAIN, DONE])
+def test_drafts_are_written_by_keyboard_kept_removed_and_sent(page, passed, scripts):
+    work = passed
+    scripts.set(dev=[EXPLAIN, DONE])
     page.goto(f"/tasks/{work.pk}/")
     expect(page.locator("[data-approve]:visible")).to_have_count(1)
     assert_accessible_everywhere(page)

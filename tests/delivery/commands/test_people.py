@@ -81,8 +81,8 @@ def test_what_a_person_removes_by_amending_stays_removed(start, store, site, tmp
     assert work.card("pr_open").payload["commit"] == git(clone, "rev-parse", "HEAD")
 
 
-def test_handing_back_nothing_goes_on_from_where_it_was(start):
-    work = start(QUICK)
+def test_handing_back_nothing_goes_on_from_where_it_was(passed):
+    work = passed
     work.do(takeover.take_over)
     assert work.failure == ("policy", "owner took the task over.") and work.task.handed_commit
     work.do(takeover.hand_back)
@@ -98,9 +98,8 @@ def test_a_waiting_task_that_is_handed_back_still_starts_from_its_prerequisites_
     assert second.task.change.base == git(store, "rev-parse", "main")
 
 
-def test_a_branch_that_is_reset_to_the_target_is_not_merged(start, store):
-    work = start([*HONEST, DONE])
-    work.approve("pr_open")
+def test_a_branch_that_is_reset_to_the_target_is_not_merged(published, store):
+    work = published
     git(store, "branch", "-f", work.task.change.branch, "main")
     poll()
     poll()
@@ -112,9 +111,8 @@ class TestWorkingCopy:
     def store(self, tmp_path):
         return working_copy(tmp_path / "store", shop.FILES)
 
-    def test_commits_in_it_do_not_end_a_take_over(self, start, store):
-        work = start(QUICK)
-        work.approve("pr_open")
+    def test_commits_in_it_do_not_end_a_take_over(self, published, store):
+        work = published
         work.do(takeover.take_over)
         git(store, "switch", "-q", work.task.change.branch)
         mine = commit(store, {"NOTE": "Mine."})
@@ -132,9 +130,8 @@ def test_a_task_that_no_agent_began_gets_one_when_the_persons_commit_is_red(star
     assert "490 != 1470" in scripts.seen("dev")[0].text and work.card("pr_open") and work.round.number == 2
 
 
-def test_a_push_to_the_pull_request_withdraws_the_card_and_reruns_the_gates(start, store, scripts):
-    work = start()
-    work.approve("pr_open")
+def test_a_push_to_the_pull_request_withdraws_the_card_and_reruns_the_gates(published, store, scripts):
+    work = published
     card, pushed = work.card("git_merge"), commit(store, {"NOTE": "mine"}, branch=work.task.change.branch)
     poll()
     card.refresh_from_db()
@@ -142,17 +139,16 @@ def test_a_push_to_the_pull_request_withdraws_the_card_and_reruns_the_gates(star
     assert len(scripts.seen("qa")) == 2 and len(scripts.seen("dev")) == 3
 
 
-def test_an_approval_does_not_merge_a_branch_that_has_moved_since(start, store):
-    work = start(QUICK)
-    work.approve("pr_open")
+def test_an_approval_does_not_merge_a_branch_that_has_moved_since(published, store):
+    work = published
     base, pushed = git(store, "rev-parse", "main"), commit(store, {"NOTE": "mine"}, branch=work.task.change.branch)
     work.approve("git_merge")
     assert git(store, "rev-parse", "main") == base and work.card("git_merge").payload["commit"] == pushed
 
 
-def test_a_push_that_conflicts_with_newer_work_goes_to_the_agent(start, store, scripts):
-    work = start([*HONEST, write("NOTE", "agent\n"), DONE, DONE, write("NOTE", "person\nagent\n"), DONE])
-    work.approve("pr_open")
+def test_a_push_that_conflicts_with_newer_work_goes_to_the_agent(published, store, scripts):
+    work = published
+    scripts.set(dev=[write("NOTE", "agent\n"), DONE, DONE, write("NOTE", "person\nagent\n"), DONE])
     pushed = commit(store, {"NOTE": "person\n"}, branch=work.task.change.branch)
     work.do(reviews.request_changes, None, "Add a note.")
     assert "- NOTE" in scripts.seen("dev")[5].messages[-1]["content"]
@@ -197,9 +193,9 @@ def test_a_task_can_name_its_base_branch(api, adopted, store):
     assert "no branch --all" in api.post(url, {"title": "x", "base_branch": "--all"}).json()["base_branch"][0]
 
 
-def test_the_command_works_where_the_branch_is_already_checked_out(start, store, site, tmp_path):
-    work = start([*QUICK, write("LATER", "x"), call("report_blocked", reason="Stuck.")])
-    work.approve("pr_open")
+def test_the_command_works_where_the_branch_is_already_checked_out(published, store, site, tmp_path, scripts):
+    work = published
+    scripts.set(dev=[write("LATER", "x"), call("report_blocked", reason="Stuck.")])
     git(tmp_path, "clone", "-q", "-b", work.task.change.branch, store, clone := tmp_path / "mine")
     work.do(reviews.request_changes, None, "More, please.")
     work.do(takeover.take_over)

@@ -80,8 +80,8 @@ def test_the_outline_of_a_large_repository_is_bounded():
     assert len(lines) == 101 and lines[:2] == ["README.md", "src/part0/ (500 files)"]
 
 
-def test_a_task_waits_for_another_and_then_starts_from_its_merge(start, scripts):
-    first = start(QUICK)
+def test_a_task_waits_for_another_and_then_starts_from_its_merge(passed, start, scripts):
+    first = passed
     second = start([terminal("cat store/shipping.py"), BLOCK], title="Later", after=[first.pk])
     assert second.task.status == "todo" and first.task.title in second.waiting_for
     first.deliver()
@@ -159,8 +159,8 @@ def test_a_review_reaches_the_same_agent_and_starts_the_count_afresh(start, scri
     assert git(store, "rev-parse", f"{work.task.change.branch}^") == first
 
 
-def test_a_review_needs_words_a_real_line_and_something_handed_in(start, owner):
-    work = start(QUICK)
+def test_a_review_needs_words_a_real_line_and_something_handed_in(passed, start, owner):
+    work = passed
     with pytest.raises(Refusal, match="Say what"):
         reviews.request_changes(owner, work.task)
     with pytest.raises(Refusal, match="no line 99"):

@@ -9,7 +9,7 @@ from apps.delivery.models import Suite
 from apps.delivery.state import project_settings
 from tests.support import shop
 from tests.support.repos import commit, git, working_copy
-from tests.support.shop import DONE, HONEST, QUICK, terminal, unit_test, write
+from tests.support.shop import DONE, terminal, unit_test, write
 from tests.support.waiting import drain, skip_timers
 
 
@@ -17,7 +17,7 @@ def parents(store, revision):
     return git(store, "log", "-1", "--format=%P", revision).split()
 
 
-def published(start, **options):
+def publish(start, **options):
     work = start(**options)
     work.approve("pr_open")
     return work
@@ -35,8 +35,8 @@ def test_typed_to_merged_in_two_decisions(start, store):
     assert work.task.session.status == "closed" and Action.objects.exclude(decided_by=None).count() == 2
 
 
-def test_a_denial_blocks_as_policy_and_retry_asks_again(start):
-    work = start(QUICK)
+def test_a_denial_blocks_as_policy_and_retry_asks_again(passed):
+    work = passed
     for denied, attempt in (("pr_open", 2), ("git_merge", 3)):
         work.deny(denied)
         assert work.failure[0] == "policy" and "owner denied this" in work.failure[1]
@@ -45,8 +45,8 @@ def test_a_denial_blocks_as_policy_and_retry_asks_again(start):
         work.approve(denied)
 
 
-def test_an_effect_that_happened_before_a_crash_is_found_and_not_repeated(start, store, owner, settings):
-    work = start(QUICK)
+def test_an_effect_that_happened_before_a_crash_is_found_and_not_repeated(passed, store, owner, settings):
+    work = passed
     [mirror], change = (settings.BRABO_HOME / "mirrors").glob("*.git"), work.task.change
     for kind, branch in (("pr_open", change.branch), ("git_merge", change.target)):
         decisions.decide(owner, card := work.card(kind), approve=True)
@@ -59,16 +59,17 @@ def test_an_effect_that_happened_before_a_crash_is_found_and_not_repeated(start,
         assert card.status == "executed" and len(work.events("published")) == 1
 
 
-def test_a_moved_target_is_merged_and_tested_first(start, store):
-    work = published(start, dev=QUICK)
+def test_a_moved_target_is_merged_and_tested_first(published, store):
+    work = published
     moved = commit(store, {"NEWS": "x"})
     work.approve("git_merge")
     assert parents(store, "main") == [moved, work.round.commit]
     assert Suite.objects.get(commit=git(store, "rev-parse", "main")).passed
 
 
-def test_a_red_merged_result_goes_back_to_the_agent_and_is_asked_about_again(start, store, scripts):
-    work = published(start, dev=[*HONEST, write("tests/test_two.py", unit_test("cost(2)", 980)), DONE])
+def test_a_red_merged_result_goes_back_to_the_agent_and_is_asked_about_again(published, store, scripts):
+    work = published
+    scripts.set(dev=[write("tests/test_two.py", unit_test("cost(2)", 980)), DONE])
     first, moved = work.round.commit, commit(store, {"tests/test_two.py": unit_test("cost(2)", 490)})
     work.approve("git_merge")
     assert git(store, "rev-parse", "main") == moved and "980 != 490" in scripts.seen("dev")[3].text
@@ -78,7 +79,7 @@ def test_a_red_merged_result_goes_back_to_the_agent_and_is_asked_about_again(sta
 
 
 def test_a_task_that_is_sent_back_takes_up_the_projects_new_test_command(start, store, scripts, owner):
-    work = published(start, dev=[write("A", "x"), DONE, write("NOTICE", "x"), DONE])
+    work = publish(start, dev=[write("A", "x"), DONE, write("NOTICE", "x"), DONE])
     command = f"test ! -e A -o -e NOTICE && {shop.TESTS}"
     project_settings.configure(owner, work.task.project, test_command=command)
     commit(store, {"NEWS": "x"})
@@ -88,10 +89,10 @@ def test_a_task_that_is_sent_back_takes_up_the_projects_new_test_command(start, 
     assert work.task.status == "merged"
 
 
-def test_a_conflict_reaches_the_agent_with_its_markers(start, store, scripts):
+def test_a_conflict_reaches_the_agent_with_its_markers(published, store, scripts):
     resolved = "RATE = 490\n\n\ndef cost(parcels):\n    return int(RATE) * parcels\n"
-    dev = [*HONEST, terminal("cat store/shipping.py"), DONE, write("store/shipping.py", resolved), DONE]
-    work = published(start, dev=dev)
+    work = published
+    scripts.set(dev=[terminal("cat store/shipping.py"), DONE, write("store/shipping.py", resolved), DONE])
     commit(store, {"store/shipping.py": shop.FILES["store/shipping.py"].replace("return RATE", "return int(RATE)")})
     work.approve("git_merge")
     assert "<<<<<<<" in scripts.seen("dev")[4].results[-1] and "markers are still" in scripts.seen("dev")[5].text
@@ -102,7 +103,7 @@ def test_a_conflict_reaches_the_agent_with_its_markers(start, store, scripts):
 def test_commits_that_were_removed_from_the_target_do_not_come_back(start, store):
     base = git(store, "rev-parse", "main")
     commit(store, {"REMOVED": "x"})
-    out, unpublished = published(start, title="Out", dev=[write("A", "x"), DONE]), start()
+    out, unpublished = publish(start, title="Out", dev=[write("A", "x"), DONE]), start()
     git(store, "update-ref", "refs/heads/main", base)
     out.approve("git_merge")
     assert "was rewritten" in out.failure[1] and git(store, "rev-parse", "main") == base
@@ -113,7 +114,7 @@ def test_commits_that_were_removed_from_the_target_do_not_come_back(start, store
 
 
 def test_merges_approved_together_all_land(start, store, owner):
-    works = [published(start, title=f"Page {name}", dev=[write(name, name), DONE]) for name in "ABC"]
+    works = [publish(start, title=f"Page {name}", dev=[write(name, name), DONE]) for name in "ABC"]
     for work in works:
         decisions.decide(owner, work.card("git_merge"), approve=True)
     drain()
@@ -121,8 +122,8 @@ def test_merges_approved_together_all_land(start, store, owner):
     assert set("ABC") < set(git(store, "ls-tree", "--name-only", "main").split())
 
 
-def test_a_merge_made_by_hand_is_noticed(start, store):
-    work = published(start, dev=QUICK)
+def test_a_merge_made_by_hand_is_noticed(published, store):
+    work = published
     card = work.card("git_merge")
     git(store, "update-ref", "refs/heads/main", work.round.commit)
     skip_timers()
@@ -131,8 +132,9 @@ def test_a_merge_made_by_hand_is_noticed(start, store):
     assert (work.task.status, card.status, work.events("merged")[0].by_brabo) == ("merged", "voided", False)
 
 
-def test_a_persons_push_to_the_branch_survives_the_next_one(start, store):
-    work = published(start, dev=[*HONEST, write("AGENT", "x"), DONE])
+def test_a_persons_push_to_the_branch_survives_the_next_one(published, store, scripts):
+    work = published
+    scripts.set(dev=[write("AGENT", "x"), DONE])
     commit(store, {"PERSON": "x"}, branch=work.task.change.branch)
     work.do(reviews.request_changes, None, "Add a file.")
     assert work.round.number == 3
@@ -145,8 +147,8 @@ class TestWorkingCopy:
     def store(self, tmp_path):
         return working_copy(tmp_path / "store", shop.FILES)
 
-    def test_a_collision_with_uncommitted_work_waits_and_says_why(self, start, store):
-        work = published(start, dev=QUICK)
+    def test_a_collision_with_uncommitted_work_waits_and_says_why(self, published, store):
+        work = published
         (store / "store/shipping.py").write_text("mine")
         (store / "README.md").write_text("also mine")
         work.approve("git_merge")
@@ -156,8 +158,9 @@ class TestWorkingCopy:
         drain()
         assert work.task.status == "merged" and git(store, "status", "--porcelain") == " M README.md"
 
-    def test_a_push_to_a_checked_out_branch_waits_for_uncommitted_work_too(self, start, store):
-        work = published(start, dev=[*HONEST, write("NOTE", "x"), DONE])
+    def test_a_push_to_a_checked_out_branch_waits_for_uncommitted_work_too(self, published, store, scripts):
+        work = published
+        scripts.set(dev=[write("NOTE", "x"), DONE])
         git(store, "switch", "-q", work.task.change.branch)
         (store / "NOTE").write_text("mine")
         work.do(reviews.request_changes, None, "Add a note.")
@@ -167,8 +170,8 @@ class TestWorkingCopy:
         drain()
         assert work.card("git_merge").payload["commit"] == git(store, "rev-parse", "HEAD")
 
-    def test_a_merge_that_waits_can_be_cancelled(self, start, store):
-        base, work = git(store, "rev-parse", "main"), published(start, dev=QUICK)
+    def test_a_merge_that_waits_can_be_cancelled(self, published, store):
+        base, work = git(store, "rev-parse", "main"), published
         (store / "store/shipping.py").write_text("mine")
         work.approve("git_merge")
         work.do(tasks.cancel)
