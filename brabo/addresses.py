@@ -88,7 +88,7 @@ def mail() -> Mail:
 
 
 def identity_provider() -> dict[str, Any] | None:
-    """As django-allauth describes an application."""
+    """The provider as django-allauth describes an application, or None if there is none."""
     names = ["BRABO_OIDC_URL", "BRABO_OIDC_CLIENT_ID", "BRABO_OIDC_SECRET"]
     url, client_id, secret = map(_variable, names)
     if missing := [name for name in names if not _variable(name)]:

@@ -5,7 +5,7 @@ import os
 
 
 def load_django(*, pooled: bool = True) -> None:
-    """A short command does without the connection pool, whose threads would delay its exit."""
+    """Loads Django once. A short command does without the connection pool, whose threads would delay its exit."""
     import django
     from django.apps import apps
 

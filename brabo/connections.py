@@ -42,7 +42,7 @@ def check_redis(home: Home) -> None:
 
 
 def reach(home: Home, check: Callable[[Home], None], embedded: bool) -> None:
-    """An embedded server has only just been started, and may be recovering from a crash."""
+    """Runs the check, and repeats it for an embedded server, which has just started and may be recovering."""
     deadline = time.monotonic() + RECOVERY_SECONDS
     while True:
         try:

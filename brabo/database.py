@@ -17,7 +17,7 @@ def pending_migrations() -> int:
 
 
 def update(home: Home, say: Callable[[str], None]) -> None:
-    """The machines of an installation may all call this at once. The lock lasts as long as its connection."""
+    """Runs migrations under a lock that lasts as long as its connection, since machines may all call this at once."""
     from apps.agents.tools import readonly_db_role
 
     with connections.database(home) as turn:
@@ -35,7 +35,7 @@ def update(home: Home, say: Callable[[str], None]) -> None:
 
 
 def prepare(home: Home, say: Callable[[str], None]) -> None:
-    """Migrations, the first owner, the starting model, and what providers list."""
+    """Runs migrations, makes the first owner and the starting model, and refreshes what providers list."""
     from apps.accounts import access
     from apps.llm.providers import listings, starting_model
 

@@ -47,7 +47,7 @@ def sandbox() -> str:
 
 
 def _load_django() -> None:
-    """A check must not leave a secret key behind, which a backup or a restore would take for the installation's."""
+    """Loads Django without leaving a secret key behind, which a backup or restore would take for the real one."""
     if not (Home.current().path / "secret-key").exists():
         os.environ.setdefault("BRABO_SECRET_KEY", secrets.token_urlsafe(48))
     boot.load_django(pooled=False)
@@ -116,7 +116,7 @@ def model() -> str:
 
 
 def _check_listing(provider: "Provider", key: str, complaints: "Callable[[list[Model]], list[str]]") -> str:
-    """Gives a note if there is no list to go by. That is no finding: some servers and keys work without one."""
+    """Checks models against the provider's list. With no list it gives a note, as some servers work without one."""
     from apps.llm.wire import listing
 
     try:

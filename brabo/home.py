@@ -51,7 +51,7 @@ class Home:
 
     @property
     def sockets(self) -> Path:
-        """Outside the data folder, because a socket's path is limited to about 100 bytes."""
+        """The sockets' folder, outside the data folder because a socket's path is limited to about 100 bytes."""
         digest = hashlib.sha256(os.fsencode(self.path)).hexdigest()[:12]
         return Path(f"/tmp/brabo-{os.getuid()}-{digest}")
 
@@ -82,7 +82,7 @@ class Home:
         return given or self._kept("secret-key", lambda: secrets.token_urlsafe(48))
 
     def keep_secret_key(self, key: str) -> None:
-        """For a folder that has none yet."""
+        """Stores the key in a folder that has none yet."""
         self._kept("secret-key", lambda: key)
 
     @property
@@ -91,7 +91,7 @@ class Home:
         return self._kept("machine", lambda: secrets.token_hex(6))
 
     def make_sockets_folder(self) -> Path:
-        """Whoever reaches the sockets is trusted, so the folder must be this user's alone."""
+        """Makes the folder, and fails unless it is this user's alone: whoever reaches the sockets is trusted."""
         self.sockets.mkdir(mode=0o700, exist_ok=True)
         found = self.sockets.lstat()
         if found.st_uid != os.getuid() or found.st_mode & 0o077:
@@ -99,7 +99,7 @@ class Home:
         return self.sockets
 
     def empty_folder(self) -> Path:
-        """To work in: Python programs import from there, and many projects have an `apps` of their own."""
+        """A folder to work in, since Python imports from there and many projects have an `apps` of their own."""
         (folder := self.path / "empty").mkdir(exist_ok=True)
         return folder
 

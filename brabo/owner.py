@@ -13,7 +13,7 @@ def api_token(name: str) -> str:
 
 
 def sign_in_path(username: str = "") -> str:
-    """For the first owner, unless someone else is named."""
+    """The path of a new sign-in link, for the first owner unless someone else is named."""
     return f"/sign-in/{_issue('sign_in', '', LINK_LIFETIME, username)}/"
 
 

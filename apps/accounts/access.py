@@ -13,12 +13,12 @@ def workspaces_of(user: User) -> QuerySet[Workspace]:
 
 
 def workspace_of(user: User) -> Workspace:
-    """Where this person's new projects and settings go."""
+    """The workspace where this person's new projects and settings go."""
     return membership_of(user).workspace
 
 
 def membership_of(user: User) -> Membership:
-    """In the workspace that they chose, or else in the first that they joined."""
+    """The person's membership of the workspace that they chose, or else of the first that they joined."""
     memberships = list(Membership.objects.filter(user=user).select_related("workspace").order_by("pk"))
     if not memberships:
         raise Forbidden("You belong to no workspace. Ask an owner for an invitation.")
@@ -44,7 +44,7 @@ def require(user: User, workspace_id: int, needed: MemberRole) -> None:
 
 
 def is_an_owner(user: User) -> bool:
-    """Of any workspace. An owner can switch containment off, so each is trusted with the machine."""
+    """Whether they own any workspace. An owner can switch containment off, so each is trusted with the machine."""
     return user.is_active and Membership.objects.filter(user=user, role=MemberRole.OWNER).exists()
 
 
@@ -55,7 +55,7 @@ def named(username: str) -> User:
 
 
 def first_owner() -> User:
-    """Made on first use, with a workspace and no password."""
+    """The earliest owner, who is made on first use, with a workspace and no password."""
     with locked("first-owner"):
         if membership := Membership.objects.filter(role=MemberRole.OWNER, user__is_active=True).order_by("pk").first():
             return membership.user

@@ -28,7 +28,7 @@ class BearerAuthentication(TokenAuthentication):
 
 
 def chosen_workspace(get_response: Handler) -> Handler:
-    """Middleware. Like Django's own, it reads the session only when a view asks who is there.
+    """Middleware that gives the user their chosen workspace. It reads the session only when a view asks who it is.
 
     A browser's tabs share one session, so a page names the workspace that it shows in each request, and that wins.
     """
@@ -54,6 +54,6 @@ def chosen_workspace(get_response: Handler) -> Handler:
 
 
 def person(request: HttpRequest | Request) -> User:
-    """Middleware and the API's permissions have turned away anyone who is signed out."""
+    """The signed-in user. Middleware and the API's permissions have turned away anyone who is signed out."""
     assert isinstance(request.user, User)
     return request.user

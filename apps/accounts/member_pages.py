@@ -124,7 +124,7 @@ def choose(request: HttpRequest, pk: int) -> HttpResponse:
 @never_cache
 @require_http_methods(["GET", "POST"])
 def join(request: HttpRequest, secret: str) -> HttpResponse:
-    """Opening the link uses nothing up, since chat programs open links to preview them."""
+    """Shows an invitation, and accepts it on POST. A GET uses nothing up, since chat programs preview links."""
     if not (invitation := members.invitation_of(secret)):
         return render(request, "accounts/invitation_spent.html", {"reason": members.SPENT}, status=410)
     sent = request.POST if request.method == "POST" else None

@@ -68,7 +68,7 @@ class Token(models.Model):
 
 class InvitationQuerySet(models.QuerySet["Invitation"]):
     def open(self) -> "InvitationQuerySet":
-        """A link carries its maker's authority, so it works only while they are an owner."""
+        """The invitations that still work. A link carries its maker's authority, so it needs them to be an owner."""
         return self.filter(expires_at__gt=Now(), inviter__role=MemberRole.OWNER, inviter__user__is_active=True)
 
 

@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 
 class Provider(OpenIDConnectProvider):  # type: ignore[misc]
     def extract_uid(self, data: dict[str, Any]) -> str:
-        """A subject is unique only at its issuer, and BRABO_OIDC_URL may come to name another."""
+        """Hashes issuer and subject: a subject is unique only at its issuer, and BRABO_OIDC_URL may change."""
         return hashlib.sha256(f"{self.server_url} {super().extract_uid(data)}".encode()).hexdigest()
 
 

@@ -15,7 +15,7 @@ CRITERIA = (
 
 
 def goal(run: AutofixRun) -> str:
-    """The criteria are in the description, since a task's own are those that QA must map to tests."""
+    """The repair's description. It holds the criteria, since a task's own are those that QA must map to tests."""
     opening = f"Autofix found the check red on {run.target}. Fix its cause. The check is the test, so none is added."
     return f"{opening} A repair must meet these criteria:\n\n" + "\n".join(f"- {one}" for one in run.criteria)
 

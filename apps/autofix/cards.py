@@ -29,7 +29,7 @@ def writing(run: AutofixRun, lease: Lease) -> Iterator[None]:
 
 
 def ask(run: AutofixRun, proposal: Proposal, lease: Lease, agent: Agent | None = None) -> None:
-    """Call in the transaction that ends the run."""
+    """Puts the proposal in the inbox, and starts its job. Call in the transaction that ends the run."""
     standing = sessions.standing(run.project)
     run.decision = lifecycle.propose(lease, standing, proposal, subject=f"autofix:{run.pk}", agent=agent)
     schedule.start(JOB, run.decision.pk, standing.pk)
@@ -40,14 +40,14 @@ def about(run: AutofixRun, kind: type[Proposal]) -> ActionQuerySet:
 
 
 def await_approved(run: AutofixRun, lease: Lease) -> None:
-    """A run that follows close on an approval starts from what that approval did."""
+    """Waits until approved cards are carried out, so that the run starts from what they did."""
     for kind in (AcceptHistory, Problem):
         for card in about(run, kind).filter(status=Action.Status.APPROVED):
             lease.join(JOB, card.pk)
 
 
 def carry_out(lease: Lease) -> None:
-    """A denial needs nothing done: later runs read it from the card."""
+    """Waits for the card's decision, and acts on an approval. Later runs read a denial from the card."""
     card = Action.objects.get(pk=lease.subject)
     lifecycle.await_decision(lease, card)
     run = AutofixRun.objects.get(pk=card.payload["run"])
@@ -62,7 +62,7 @@ def carry_out(lease: Lease) -> None:
 
 
 def _make_task(run: AutofixRun, card: Action) -> None:
-    """An ordinary task of the person who approved, which the run's own protected paths no longer bind."""
+    """Makes an ordinary task for the person who approved, which the run's protected paths no longer bind."""
     assert card.decided_by and card.answer
     task = tasks.add(
         run.project,

@@ -34,7 +34,7 @@ def checked_zone(text: str) -> str:
 
 
 def checked(text: str) -> str:
-    """Blank stays blank. A sixth field is refused, since some write seconds first and some a year last."""
+    """Tidies or refuses an expression. Blank stays blank. A sixth field is refused: it may be seconds or a year."""
     cron = " ".join(typed(text, "cron", limit=LIMIT).split())
     if not (cron := NICKNAMES.get(cron.lower(), cron)):
         return ""
@@ -50,7 +50,7 @@ def checked(text: str) -> str:
 
 
 def next_tick(cron: str, zone: str, now: datetime) -> datetime | None:
-    """During the hour that the clocks repeat, cronsim offers that hour's first pass again, which is over."""
+    """The first tick after `now`. In the hour that the clocks repeat, cronsim offers ticks that are already over."""
     ticks = (tick.astimezone(UTC) for tick in CronSim(cron, now.astimezone(ZoneInfo(zone)))) if cron else ()
     return next((tick for tick in ticks if tick > now), None)
 

@@ -25,11 +25,11 @@ class History:
         self.rewritten = bool(self.seen) and not self._holds(self.seen)
 
     def _holds(self, commit: str) -> bool:
-        """A mirror that was made afresh does not have a commit that was removed, and git then exits with 128."""
+        """Whether the target has the commit. git exits with 128 if a mirror that was made afresh never had it."""
         return self.mirror.git("merge-base", "--is-ancestor", commit, self.tip, ok=(0, 1, 128)).code == 0
 
     def advance(self) -> None:
-        """Call in the transaction that gives the run its commit."""
+        """Moves the mark to the target's tip. Call in the transaction that gives the run its commit."""
         run = self.run
         Mark.objects.update_or_create(project_id=run.project_id, target=run.target, defaults={"commit": self.tip})
         lifecycle.void(cards.about(run, AcceptHistory), "the history that autofix knew is back")
@@ -54,7 +54,7 @@ class History:
             reports.close(run, AutofixRun.Outcome.HALTED, f"{cause} {cure}")
 
     def _standing_card(self) -> Action | None:
-        """New commits on a history that was asked about raise no new question. Only a person reopens a refusal."""
+        """The card that already asks about this history, even before new commits. Only a person reopens a refusal."""
         card = cards.about(self.run, AcceptHistory).last()
         if not card or card.payload["last_seen"] != self.seen or not self._holds(card.payload["commit"]):
             return None

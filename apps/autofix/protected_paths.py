@@ -49,7 +49,7 @@ SETTINGS = {
 
 
 def checked(texts: Iterable[str], location: str) -> list[str]:
-    """A full path into the repository counts from its root, where it would otherwise match nothing."""
+    """Tidies or refuses typed globs. A full path into the repository counts from its root, or would match nothing."""
     given = [line.strip() for text in texts for line in typed(text, "protect", limit=100_000).splitlines()]
     tidied = [re.sub(rf"^(\.|{re.escape(location)})/", "/", glob) for glob in given if glob]
     if len(tidied) > MOST_GLOBS:
@@ -96,7 +96,7 @@ def _named_by(command: Command) -> Iterator[str]:
 
 
 def _settings_of(command: Command) -> list[str]:
-    """After a linter, or a program that takes data, the word `test` is a folder. Elsewhere it is taken to run tests."""
+    """Globs for the settings and tests of the command's tools. After one that takes data, `test` is a folder."""
     if (name := program(command.words)) == "test":
         return []
     tools = []

@@ -97,7 +97,7 @@ def of(run: AutofixRun) -> Report:
 
 
 def close(run: AutofixRun, outcome: Outcome, reason: str) -> None:
-    """Call under the standing session's lock. Also saves whatever else was changed on the run."""
+    """Ends the run, saves all its changes and freezes its report. Call under the standing session's lock."""
     run.outcome, run.reason, run.ended_at = outcome, storable(reason), timezone.now()
     run.guard = storable_json(run.guard)
     run.report = _build(run).model_dump(mode="json")
@@ -106,7 +106,7 @@ def close(run: AutofixRun, outcome: Outcome, reason: str) -> None:
 
 
 def unavailable(run: AutofixRun, failure: Failure) -> None:
-    """With no task, nothing would be in the inbox, so a schedule that cannot work says so, once for each streak."""
+    """Ends the run as unavailable. A schedule with no task has nothing in the inbox, so it notifies once a streak."""
     run.set_failure(failure)
     close(run, Outcome.UNAVAILABLE, str(failure))
     if not run.invoked_by_id and not run.task_id:
@@ -122,7 +122,7 @@ def unavailable(run: AutofixRun, failure: Failure) -> None:
 
 
 def words_of(task: Task) -> Words:
-    """From its finishing call, or else the last that it wrote."""
+    """What the agent said in its finishing call, or else the last that it wrote."""
     result = (task.run and task.run.result) or {}
     account = result.get("blocked") or result.get("summary")
     if not account:

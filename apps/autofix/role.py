@@ -61,7 +61,7 @@ class Autofix(Dev):
     )
 
     def admit(self) -> None:
-        """Delivery carries unpublished work over to a rewritten target, and sends it back. A run halts instead."""
+        """Fails if delivery has carried the unpublished work over to a rewritten target, since a run must halt."""
         change = self.task.change
         if not change.published and AutofixRun.objects.unfinished().filter(task=self.task).exists():
             first = change.rounds.first()

@@ -36,7 +36,7 @@ def configure(
     cron: str | None = None,
     time_zone: str | None = None,
 ) -> Schedule:
-    """What is None stays as it is."""
+    """Saves the project's check, protected paths and schedule. What is None stays as it is."""
     access.require(user, project.workspace_id, ROLE_NEEDED)
     standing = sessions.standing(project)
     with project_lock(project.pk), session_lock(standing.pk):
@@ -61,7 +61,7 @@ def _as_event(row: Schedule) -> AutofixConfigured:
 
 
 def start(user: User, project: Project, source: str, check: str = "", protect: Sequence[str] = ()) -> AutofixRun:
-    """With the project's check unless one is given. It takes its turn behind the project's other runs."""
+    """Starts a run, behind the project's others, of the given check or else of the project's."""
     access.require(user, project.workspace_id, ROLE_NEEDED)
     saved = Schedule.of(project.pk)
     if not (command := typed(check, "check", limit=project_settings.COMMAND_LIMIT) or saved.command):
@@ -87,7 +87,7 @@ def _add(project: Project, user: User | None, source: str, command: str, globs: 
 
 
 def tick(now: datetime | None = None) -> None:
-    """The ticks that passed while Brabo was down make one run. A tick that finds a run at work is skipped."""
+    """Starts each schedule that is due, unless a run is at work. The ticks missed while Brabo was down make one run."""
     now = now or timezone.now()
     due = Schedule.objects.filter(next_at__lte=now).select_related("project")
     for project_id in due.values_list("pk", flat=True):

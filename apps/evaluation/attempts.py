@@ -51,7 +51,7 @@ class Plan:
 
 
 def run_all(plan: Plan, cases: list[Case], parallel: int, pause: Callable[[], None]) -> Iterator[Result]:
-    """Each result as it becomes known."""
+    """Attempts the cases, `parallel` at a time, and yields each result as it becomes known."""
     left = (Attempt(plan, case).steps() for case in cases)
     active: list[Generator[None, None, Result]] = []
     while active := active + list(islice(left, parallel - len(active))):
@@ -86,7 +86,7 @@ class Attempt:
         for host in plan.hosts:
             hosts.put(plan.user, self.project, host, hosts.Effect.PRIVATE if ":" in host else hosts.Effect.ALLOWED)
         self.mirror = Mirror.of(self.project.pk)
-        yield from self._look_first()
+        yield from self._check_judgeable()
         if self.result.outcome in plan.attempted:
             commit = yield from self._work()
             if self.result.outcome == Outcome.READY:
@@ -113,8 +113,8 @@ class Attempt:
             raise row.failure
         return row
 
-    def _look_first(self) -> Iterator[None]:
-        """Tests can judge a change only if they fail without one, and could pass with one."""
+    def _check_judgeable(self) -> Iterator[None]:
+        """Runs the hidden tests first: they can judge a change only if they fail without one and pass with one."""
         case = self.case
         before = yield from self._hidden(case.commit)
         if not hidden.objection(case, before):
@@ -167,7 +167,7 @@ class Attempt:
                 decisions.decide(self.plan.user, card, approve=is_question, reason="" if is_question else NOBODY)
 
     def _patch(self, commit: str) -> str:
-        """JSON cannot carry text in another encoding than UTF-8, so a change to such a file goes as binary."""
+        """The commit's patch. JSON carries only UTF-8, so a change to a file in another encoding goes as binary."""
         try:
             return self.mirror.git(*DIFF, self.case.commit, commit).data.decode()
         except UnicodeDecodeError:

@@ -117,7 +117,7 @@ def _name(row: Json, name: str, required: bool = True) -> str:
 
 
 def _patch(row: Json, name: str) -> bytes:
-    """Its spaces and line endings are part of it."""
+    """Reads a patch as it is, since its spaces and line endings are part of it."""
     text = _string(row, name)
     if text.strip() and not re.search(r"^(diff --git|\+\+\+) ", text, re.MULTILINE):
         raise Refusal(f"`{name}` is not a patch. Give the text that `git diff` prints.")
@@ -128,8 +128,8 @@ def _test_command(row: Json) -> str | None:
     return None if row.get("test_command") is None else _text(row, "test_command", COMMAND_LIMIT, required=False)
 
 
-def _place(repository: str, folder: Path) -> str:
-    """A relative path starts at the file's folder. As for git, a colon before the first slash makes an address."""
+def _location(repository: str, folder: Path) -> str:
+    """Resolves a path from the file's folder. As for git, a colon before the first slash makes an address."""
     if re.match("[^/]+:", repository):
         return repository
     try:
@@ -147,7 +147,7 @@ def _case(line: int, row: Json, folder: Path) -> Case:
     return Case(
         line,
         str(row["id"]) if type(row.get("id")) is int else _name(row, "id", required=False) or f"line-{line}",
-        _place(_name(row, "repository"), folder),
+        _location(_name(row, "repository"), folder),
         _name(row, "commit"),
         _text(row, "description", DESCRIPTION_LIMIT),
         _text(row, "hidden_test_command", COMMAND_LIMIT),
@@ -164,7 +164,7 @@ def _from_swebench(line: int, row: Json, folder: Path) -> Case:
     return Case(
         line,
         instance,
-        f"https://github.com/{repo}" if on_github else _place(repo, folder),
+        f"https://github.com/{repo}" if on_github else _location(repo, folder),
         _name(row, "base_commit"),
         _text(row, "problem_statement", DESCRIPTION_LIMIT),
         _text(row, "hidden_test_command", COMMAND_LIMIT, required=False) or expected.command(repo, test_patch),

@@ -33,7 +33,7 @@ class Expected:
         return found
 
     def command(self, repo: str, test_patch: bytes) -> str:
-        """Whole files are run, because the data set cuts some tests' names short."""
+        """The command that runs the tests. It names whole files, because the data set cuts some names short."""
         patched = re.findall(r"^\+\+\+ b/(\S+\.py)\b", test_patch.decode(), re.MULTILINE)
         match repo.removesuffix(".git").rstrip("/").rpartition("/")[2]:
             case "django":
@@ -67,7 +67,7 @@ def _names(row: dict[str, Any], field: str) -> tuple[str, ...]:
 
 
 def _results(output: str) -> Iterator[tuple[str, str]]:
-    """A test comes under each name that the data set may know it by."""
+    """Yields each test's status, under each name that the data set may know it by."""
     waiting: list[str] = []
     for line in map(str.strip, output.split("\n")):
         if found := _PYTEST_SUMMARY.fullmatch(line) or _PYTEST_PROGRESS.fullmatch(line) or _SYMPY.fullmatch(line):

@@ -9,7 +9,7 @@ from apps.llm.providers import connections, editing, starting_model
 
 
 def set_budget(user: User, typed: str) -> int:
-    """Only each task's own budget applies, so that no result depends on what the tasks before it spent."""
+    """Sets each task's budget and lifts the others, so that no result depends on what earlier tasks spent."""
     if not (amount := money.read(typed, "budget")):
         raise Refusal("Give --budget as US dollars above zero, such as 3 or 0.50.")
     preferences.set_budget(user, access.workspace_of(user), None, {"task": typed, "day": "", "month": ""})
@@ -24,7 +24,7 @@ def read_effort(typed: str) -> str:
 
 
 def connect(user: User, model: starting_model.StartingModel) -> str:
-    """One small call first, so that a wrong key or address is not counted against every task."""
+    """Connects the model with one small call, so that a wrong key or address is not counted against every task."""
     workspace, to = access.workspace_of(user), model.connection
     try:
         trial = editing.connect(

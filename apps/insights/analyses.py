@@ -28,7 +28,7 @@ Status = Analysis.Status
 
 
 def analyse(user: User, session: Session) -> Analysis:
-    """The Analyse button, which works whatever the switch says."""
+    """Starts the Psychologist on a finished session, whether or not automatic analyses are on."""
     if not session.project:
         raise Conflict("This session belongs to no project, so no agent has worked in it.")
     with write_lock.held_by(user, session.project, MemberRole.DEVELOPER):
@@ -40,7 +40,7 @@ def analyse(user: User, session: Session) -> Analysis:
 
 
 def update_profile(user: User, project: Project) -> Analysis:
-    """A person can ask only for their own."""
+    """Starts the Anamnesis on this person's own words. Nobody can ask for another's."""
     with write_lock.held_by(user, project, MemberRole.DEVELOPER):
         if Privacy.of(user.pk).opted_out:
             raise Conflict("You have opted out of a profile. Opt in first.")
@@ -112,7 +112,7 @@ def _close(analysis: Analysis, outcome: str) -> None:
 
 
 def fail(analysis_id: int, failure: Failure) -> None:
-    """The job goes round once more to close the session, since that would end the lease that this is written under."""
+    """Marks the analysis failed. The job goes round again to close the session, since that would end this lease."""
     analysis = Analysis.objects.get(pk=analysis_id)
     if analysis.status == Status.RUNNING:
         _mark_failed(analysis, failure)
@@ -146,7 +146,7 @@ def review(lease: Lease) -> None:
 
 
 def configure(user: User, project: Project, analyst: str, automatic: bool | None, typed: Mapping[str, str]) -> Switch:
-    """`typed` has US dollars under `each` and `month`. What is left out stays."""
+    """Sets an analyst's switch and budgets. `typed` has US dollars under `each` and `month`; what is left out stays."""
     with write_lock.held_by(user, project, MemberRole.MAINTAINER) as standing:
         switch = budgets.switch_of(project, analyst)
         switch.automatic = switch.automatic if automatic is None else automatic

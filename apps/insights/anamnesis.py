@@ -135,7 +135,7 @@ def _checked(reply: AssistantMessage, numbers: set[int]) -> RecordProfile:
 
 
 def store(analysis: Analysis, found: RecordProfile) -> str:
-    """Gives the outcome, in a sentence that says nothing of the person."""
+    """Saves the traits, and gives the outcome in a sentence that says nothing of the person."""
     assert analysis.person_id
     with profiles.lock(analysis.person_id):
         member = _consenting(analysis)

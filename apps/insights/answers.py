@@ -49,7 +49,7 @@ def _assumptions(project: Project) -> QuerySet[Assumption]:
 
 
 def recent(project: Project) -> list[Answer]:
-    """Those that were never kept, newest first."""
+    """The latest answers that were never kept, newest first."""
     given = [answer for card in _cards(project)[:RECENT] for answer in on_card(card)]
     kept = set(project.precedents.values_list("source", flat=True))
     found = [answer for answer in [*given, *map(_assumed, _assumptions(project)[:RECENT])] if answer.source not in kept]

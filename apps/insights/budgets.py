@@ -15,14 +15,14 @@ def switch_of(project: Project, analyst: str) -> Switch:
 
 
 def this_month(switch: Switch) -> Spent:
-    """On automatic analyses."""
+    """What the analyst has spent on automatic analyses this month."""
     since = budgets.midnight(switch.project.workspace, timezone.now()).replace(day=1)
     calls = ledger.settled(project_id=switch.project_id, since=since)
     return ledger.total(calls.filter(session__traced__analyst=switch.analyst, session__traced__requested_by=None))
 
 
 def shortfall(analysis: Analysis) -> str:
-    """Why it may make no further call, if it may not."""
+    """Why the analysis may make no further call, or blank if it may."""
     switch = switch_of(analysis.project, analysis.analyst)
     whose, cure = f"The {switch.get_analyst_display()}'s budget", "A maintainer can raise it in Insights → Analysts."
     if not analysis.requested_by_id and this_month(switch).charge >= switch.month:
@@ -33,6 +33,6 @@ def shortfall(analysis: Analysis) -> str:
 
 
 def check(analysis: Analysis) -> None:
-    """Call before each model call."""
+    """Fails once a budget is used up. Call before each model call."""
     if reason := shortfall(analysis):
         raise PolicyFailure(reason)

@@ -22,12 +22,12 @@ def topic(agent_id: int) -> str:
 
 
 def in_force(agent: Agent) -> Version:
-    """Version 0 adds nothing."""
+    """The agent's latest version, or else version 0, which adds nothing."""
     return agent.versions.last() or Version(agent=agent, number=0)
 
 
 def write(user: User, agent: Agent, text: str, reason: str) -> Version:
-    """Call under the lock of the project's standing session."""
+    """Puts the text in force as a new version. Call under the lock of the project's standing session."""
     current = in_force(agent)
     if text == current.text:
         raise Conflict(f"The instructions of {agent} say exactly this already.")
@@ -39,7 +39,7 @@ def write(user: User, agent: Agent, text: str, reason: str) -> Version:
 
 
 def edit(user: User, agent: Agent, text: str, base: int) -> Version:
-    """`base` is the version that the person saw."""
+    """Saves a maintainer's text, unless `base`, the version that they saw, is no longer in force."""
     with write_lock.held_by(user, agent.project, MemberRole.MAINTAINER):
         text = typed(text, "text", limit=LIMIT)
         if in_force(agent).number != base:
@@ -48,7 +48,7 @@ def edit(user: User, agent: Agent, text: str, base: int) -> Version:
 
 
 def roll_back(user: User, agent: Agent, number: int) -> Version:
-    """The old text becomes a new version, so that no history is lost."""
+    """Makes an old version's text a new version, so that no history is lost."""
     with write_lock.held_by(user, agent.project, MemberRole.MAINTAINER):
         texts = {0: "", **dict(agent.versions.values_list("number", "text"))}
         if number not in texts:

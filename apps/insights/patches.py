@@ -25,7 +25,7 @@ def colleagues_of(agent: Agent) -> list[Agent]:
 
 
 def accept(user: User, hypothesis: Hypothesis, instruction: str | None = None, colleagues: bool = False) -> None:
-    """The person may reword the instruction, and have it proposed for the other agents of the same role too."""
+    """Proposes the instruction, perhaps reworded, for its agent and, with `colleagues`, for the others of its role."""
     agent = hypothesis.agent
     with write_lock.held_by(user, agent.project, MemberRole.DEVELOPER) as standing:
         _decide(user, hypothesis, Status.ACCEPTED, standing)
@@ -52,7 +52,7 @@ def _decide(user: User, hypothesis: Hypothesis, status: Status, standing: int) -
 
 
 def _proposal(hypothesis: Hypothesis, agent: Agent) -> PatchInstructions:
-    """Against the version in force now."""
+    """The change that the hypothesis makes to the version in force now."""
     current, old, new = instructions.in_force(agent), hypothesis.replaces, hypothesis.instruction
     after = current.text.replace(old, new, 1) if old and old in current.text else f"{current.text}\n\n{new}".strip()
     if after == current.text or new in current.text.split("\n\n"):
@@ -73,16 +73,16 @@ def _proposal(hypothesis: Hypothesis, agent: Agent) -> PatchInstructions:
 
 
 def advance(lease: Lease) -> None:
-    """A decision binds to the diff that was shown, so the card is asked anew when another version comes first."""
+    """Sees a patch through its card. A decision binds to the diff shown, so a new version has it asked anew."""
     patch = Patch.objects.select_related("hypothesis", "agent__project").get(pk=lease.subject)
     lease.watch(instructions.topic(patch.agent_id))
-    while not _settle(lease, patch):
+    while not _propose_or_apply(lease, patch):
         assert patch.card
         lifecycle.await_decision(lease, patch.card)
 
 
-def _settle(lease: Lease, patch: Patch) -> bool:
-    """False while its card waits."""
+def _propose_or_apply(lease: Lease, patch: Patch) -> bool:
+    """Asks for the patch, and applies it once approved. False while its card waits."""
     with lease.atomic():
         cards = Action.objects.filter(kind=PatchInstructions.kind, subject=(subject := f"patch:{patch.pk}"))
         if cards.filter(status__in=[Action.Status.DENIED, Action.Status.EXECUTED]).exists():

@@ -23,7 +23,7 @@ Status = Precedent.Status
 
 
 def keep(user: User, project: Project, source: str, instead: str = "") -> Precedent:
-    """With `instead`, the person overrules the answer at once."""
+    """Makes an answer a precedent. With `instead`, the person overrules it at once."""
     with write_lock.held_by(user, project, MemberRole.DEVELOPER) as standing:
         found = answers.find(project, source)
         if project.precedents.in_force().filter(source=source).exists():
@@ -43,7 +43,7 @@ def confirm(user: User, precedent: Precedent) -> Precedent:
 
 
 def overrule(user: User, precedent: Precedent, instead: str = "") -> Precedent:
-    """Another answer becomes a confirmed precedent. With none, agents ask again."""
+    """Ends a precedent. The answer `instead` becomes a confirmed one and, with none, agents ask again."""
     with write_lock.held_by(user, precedent.project, MemberRole.DEVELOPER) as standing:
         _require(precedent, Status.KEPT, Status.CONFIRMED)
         return _overrule(user, precedent, instead, standing)
@@ -76,7 +76,7 @@ def _decide(user: User, precedent: Precedent, status: Status, standing: int) -> 
 
 
 def for_run(role: roles.Role) -> dict[str, str]:
-    """Reviewers get them too, or they would object to what the person has settled."""
+    """The precedents as guidance. Reviewers get them too, or they would object to what the person has settled."""
     if role.run.session.kind == Session.Kind.ANALYSIS:
         return {}
     found = list(Precedent.objects.in_force().filter(project=role.run.agent.project_id).order_by("pk"))

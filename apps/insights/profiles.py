@@ -29,14 +29,14 @@ def _key(membership_id: int) -> str:
 
 
 def of(user: User) -> QuerySet[Trait]:
-    """Only the person themselves is ever shown it."""
+    """The person's traits, which only they are ever shown."""
     cited = Prefetch("events", Event.objects.order_by("pk"))
     traits = Trait.objects.filter(membership__user=user).order_by("membership", "pk")
     return traits.select_related("membership__workspace").prefetch_related(cited)
 
 
 def erase(user: User) -> None:
-    """What they have said so far is never read again, or the next analysis would bring the profile back."""
+    """Deletes the profile. What they have said so far is never read again, or the next analysis would bring it back."""
     with lock(user.pk):
         Privacy.objects.update_or_create(user=user, defaults={"since": Now()})
         Trait.objects.filter(membership__user=user).delete()
@@ -45,7 +45,7 @@ def erase(user: User) -> None:
 
 
 def opt_out(user: User, opted_out: bool) -> None:
-    """Opting back in erases too, so that nothing said in between is read."""
+    """Opts out or back in. Both erase, so that nothing said in between is read."""
     with lock(user.pk):
         if Privacy.of(user.pk).opted_out != opted_out:
             erase(user)
@@ -58,7 +58,7 @@ def leave_with_the_member(instance: Membership, **unused: Any) -> None:
 
 
 def for_run(role: Role) -> dict[str, str]:
-    """An agent that speaks to a person is given the profile of the one who began its session."""
+    """Gives an agent that speaks to a person the profile of the one who began its session."""
     if AskPerson not in role.tools and not isinstance(role, inquiries.Analyst):
         return {}
     session = role.run.session

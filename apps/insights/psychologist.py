@@ -141,7 +141,7 @@ def start(analysis: Analysis) -> None:
 
 
 def report(lease: Lease, analysis: Analysis) -> ReportHypotheses:
-    """Waits for the run to end."""
+    """Waits for the run to end, and gives what it handed in."""
     assert analysis.trace
     lease.watch(analysis.trace.topic)
     run = analysis.trace.runs.get()
@@ -153,7 +153,7 @@ def report(lease: Lease, analysis: Analysis) -> ReportHypotheses:
 
 
 def store(analysis: Analysis, found: ReportHypotheses) -> str:
-    """Gives the outcome, in a sentence."""
+    """Saves the hypotheses, and gives the outcome in a sentence."""
     assert analysis.session_id
     for draft in found.hypotheses:
         agent = Agent.objects.get(project=analysis.project_id, name=draft.agent)

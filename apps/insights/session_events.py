@@ -20,14 +20,14 @@ LINE = 240
 
 
 def finished(sessions: QuerySet[Session]) -> QuerySet[Session]:
-    """A blocked task's session and an answered question's stay open, though their work is over."""
+    """The sessions whose work is over. A blocked task's and an answered question's count, though they stay open."""
     closed = ~Q(status__in=[Session.Status.CREATED, Session.Status.ACTIVE])
     answered = Q(~Exists(Run.objects.active().filter(session=OuterRef("pk"))), kind=Session.Kind.ASK)
     return sessions.exclude(project=None).filter(closed | answered | Q(task__status=Task.Status.BLOCKED))
 
 
 def events(project_id: int, session_id: int) -> QuerySet[Event]:
-    """Without set-up steps, and without anything that an analyst did."""
+    """The session's events, without set-up steps and without anything that an analyst did."""
     own = Event.objects.filter(session=session_id, session__project=project_id)
     return own.exclude(session__kind=Session.Kind.ANALYSIS).exclude(type__startswith="set_up_").order_by("seq")
 
@@ -48,14 +48,14 @@ def outline(shown: Iterable[Event]) -> str:
 
 
 def _gist(event: Event) -> str:
-    """Of a command's output, the end tells most."""
+    """The event's sentence and, for a tool's result, the end of its output, which tells most."""
     if isinstance(payload := event.payload, ToolReturned):
         return f"{event.sentence}: {' '.join(payload.output[-LINE:].split())[-LINE // 2 - 40 :]}"
     return event.sentence
 
 
 def in_full(shown: list[Event], limit: int) -> str:
-    """The events share the bytes equally."""
+    """The events with all their fields, each cut to an equal share of `limit` bytes."""
     return "\n\n".join(head_and_tail(_whole(event), limit // len(shown)) for event in shown)
 
 

@@ -44,7 +44,7 @@ def sessions(user: User, project: Project, page: str) -> dict[str, Any]:
 
 
 def agents(user: User, project: Project, page: str) -> dict[str, Any]:
-    """SecOps and the Anamnesis have no runs, and so take no instructions."""
+    """Each agent's instructions and their history. SecOps and the Anamnesis have no runs, and so take none."""
     versions = Prefetch("versions", Version.objects.select_related("created_by"))
     found = project.agents.filter(Q(runs__isnull=False) | Q(versions__isnull=False)).distinct()
     histories = [_history(agent) for agent in found.order_by("name").prefetch_related(versions)]

@@ -50,7 +50,7 @@ def page(request: HttpRequest) -> HttpResponse:
 
 @require_GET
 def event(request: HttpRequest, pk: int, seq: int) -> HttpResponse:
-    """A thread loads only its end, so a link into it could miss."""
+    """Shows a cited event among its neighbours. A thread loads only its end, so a link into it could miss."""
     user = person(request)
     session = get_object_or_404(Session.objects.visible_to(user), pk=pk, last_seq__gte=seq)
     parts = {"before": (max(seq - 1 - AROUND, 0), seq - 1), "cited": (seq - 1, seq), "after": (seq, seq + AROUND)}

@@ -12,7 +12,7 @@ from apps.timeline import sessions
 
 @contextmanager
 def held(project: Project) -> Iterator[int]:
-    """Gives the id of the standing session."""
+    """Locks the project and its standing session, and gives that session's id."""
     session = sessions.standing(project)
     with project_lock(project.pk), session_lock(session.pk):
         yield session.pk

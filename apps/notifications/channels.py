@@ -24,7 +24,7 @@ MOST_WEBHOOKS = 10
 
 
 def visible_to(user: User) -> QuerySet[Channel]:
-    """Owners see their members' too, so that they can tell whom Brabo fails to reach."""
+    """A person's own channels and, for an owner, the workspace's, so that they can tell whom Brabo fails to reach."""
     owned = user.memberships.filter(role=MemberRole.OWNER).values("workspace")
     return Channel.objects.filter(Q(member__user=user) | Q(workspace__in=owned))
 
@@ -44,7 +44,7 @@ def set_email(membership: Membership, address: str) -> None:
 
 
 def add_webhook(user: User, workspace_id: int, url: str, kind: str, name: str = "") -> str:
-    """Returns the secret that signs its requests. Of the address only the host is ever shown: the rest may be a key."""
+    """Adds a webhook and returns its signing secret. Only the address's host is ever shown: the rest may be a key."""
     access.require(user, workspace_id, MemberRole.OWNER)
     name = " ".join(typed(name, "name", limit=100).split())
     if kind not in (Channel.Kind.SLACK, Channel.Kind.JSON):
@@ -80,7 +80,7 @@ def remove(user: User, channel: Channel) -> None:
 
 
 def send_test(user: User, channel: Channel) -> None:
-    """It goes the way of every message, through a job, but at once and with one try."""
+    """Sends a test message through a job, like any other, but at once and with one try."""
     _require_keeper(user, channel)
     with transaction.atomic():
         message = channel.messages.create(is_test=True, status=Message.Status.SENDING, due_at=timezone.now())

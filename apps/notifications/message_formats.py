@@ -18,7 +18,7 @@ def _url(path: str) -> str:
 
 
 def _for_slack(text: str) -> str:
-    """Slack's mentions and links are all written in angle brackets."""
+    """Escapes angle brackets, in which Slack's mentions and links are all written."""
     return html.escape(text, quote=False)
 
 
@@ -70,7 +70,7 @@ class Letter:
         }
 
     def as_slack(self) -> dict[str, Any]:
-        """Slack shows the blocks. Programs that imitate it read `text` as Markdown, where a code span is inert."""
+        """Blocks for Slack, and `text` for its imitators, which read it as Markdown, where a code span is inert."""
         lines, blocks = [], []
         for one in self.listed:
             link, words = f"<{_url(one.link)}|Open in Brabo>", _for_slack(f"{one.title}\n{one.sentence}")

@@ -34,7 +34,7 @@ def notice_cards() -> None:
 
 
 def notice_blocked_tasks() -> None:
-    """Once each time that a task is blocked. One that a person stopped or took over needs nobody else."""
+    """Notifies once each time that a task is blocked, unless a person stopped it or took it over."""
     blocked = Task.objects.filter(status=Task.Status.BLOCKED).exclude(stops.by_a_person())
     keys = {f"blocked:{pk}:{moment.timestamp()}": pk for pk, moment in blocked.values_list("pk", "moved_at")}
     told = Notification.objects.filter(task__in=keys.values(), key__in=keys).values_list("key", flat=True)
@@ -60,11 +60,11 @@ def route() -> None:
         for channel in Channel.objects.filter(workspace__in={one.workspace_id for one in fresh}):
             role = channel.member.role if channel.member else MemberRole.OWNER
             if theirs := [one for one in fresh if one.workspace_id == channel.workspace_id and one.role <= role]:
-                _gathering(channel).notifications.add(*theirs)
+                _next_message(channel).notifications.add(*theirs)
         Notification.objects.filter(pk__in=[one.pk for one in fresh]).update(routed=True)
 
 
-def _gathering(channel: Channel) -> Message:
+def _next_message(channel: Channel) -> Message:
     if message := channel.messages.filter(status=Message.Status.GATHERING).first():
         return message
     message = channel.messages.create(due_at=timezone.now() + GRACE)

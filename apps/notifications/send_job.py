@@ -48,7 +48,7 @@ def send(lease: Lease) -> None:
 
 
 def _await_turn(lease: Lease, message: Message) -> None:
-    """While an earlier message is being retried this one goes on gathering, so an outage does not end in a flood."""
+    """Waits until it is due. It gathers on while an earlier one is retried, so an outage does not end in a flood."""
     if message.status == Status.GATHERING:
         earlier = message.channel.messages.filter(is_test=False, pk__lt=message.pk)
         if retried := earlier.filter(status=Status.SENDING).first():
@@ -72,7 +72,7 @@ def _news(message: Message) -> list[Notification]:
 
 
 def fail(message_id: int, failure: Failure) -> None:
-    """Owners hear of it by the other channels, once a day at most."""
+    """Marks the message failed, and tells owners by the other channels, once a day at most."""
     if not (message := Message.objects.select_related("channel").filter(pk=message_id).first()):
         return
     message.status = Status.FAILED

@@ -26,7 +26,7 @@ from apps.timeline.vocabulary import Actor
 
 
 def approve(user: User, draft: Draft, shown: str, *, as_is: bool = False) -> None:
-    """`shown` is the digest of the plan on the person's page. A second click changes nothing."""
+    """Starts the plan if `shown`, the digest on the person's page, is still its own. A second click changes nothing."""
     access.require(user, draft.workspace_id, MemberRole.MAINTAINER)
     with locked(f"adoption:{draft.workspace_id}"):
         draft.refresh_from_db(from_queryset=Draft.objects.select_for_update())
@@ -95,7 +95,7 @@ def acknowledge(user: User, draft: Draft, action_id: int) -> None:
 
 
 def stop(user: User, draft: Draft) -> None:
-    """What is done stays. With no project yet, the draft can be changed again; otherwise it is over."""
+    """Stops the plan, and keeps what is done. With no project yet, the draft can be changed again."""
     access.require(user, draft.workspace_id, MemberRole.MAINTAINER)
     if not (session_id := draft.session_id):
         return

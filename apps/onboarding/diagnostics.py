@@ -18,7 +18,7 @@ class Diagnostic:
 
 
 def of(draft: Draft) -> list[Diagnostic]:
-    """The gravest first."""
+    """The draft's diagnostics, the gravest first."""
     findings = draft.findings
     found = [*_access(draft), *(Diagnostic("warning", warning) for warning in findings.warnings), *_contents(draft)]
     for branch, rules in findings.rules.items():

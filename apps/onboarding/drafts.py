@@ -27,7 +27,7 @@ def unfinished(user: User) -> QuerySet[Draft]:
 
 
 def begin(user: User, mode: Draft.Mode) -> Draft:
-    """Going back and starting again takes up the draft that has not got to a repository yet."""
+    """Makes a draft or, for someone who went back, takes up the one that has not got to a repository yet."""
     workspace = access.workspace_of(user)
     access.require(user, workspace.pk, MemberRole.MAINTAINER)
     begun = unfinished(user).filter(mode=mode, session=None)
@@ -36,7 +36,7 @@ def begin(user: User, mode: Draft.Mode) -> Draft:
 
 
 def begin_with(user: User, text: str) -> Draft:
-    """Adopting a pasted repository. A folder, or a URL on a connected host, needs no further question."""
+    """Begins to adopt a pasted repository. A folder, or a URL on a connected host, needs no further question."""
     workspace = access.workspace_of(user)
     access.require(user, workspace.pk, MemberRole.MAINTAINER)
     url = locate.url_in(text)
@@ -50,13 +50,13 @@ def begin_with(user: User, text: str) -> Draft:
     earlier = unfinished(user).filter(mode=Draft.Mode.ADOPT, session=None, surveyed__location=found.location)
     draft = earlier.first() or begin(user, Draft.Mode.ADOPT)
     _set_host(draft, LOCAL, Connection.objects.filter(pk=found.connection or 0).first())
-    _take(draft, found)
+    _survey(draft, found)
     return draft
 
 
 @contextmanager
 def _changing(draft: Draft) -> Iterator[None]:
-    """Under the row's lock, since the page saves what is typed while the person moves on."""
+    """Saves the draft under its row's lock, since the page saves what is typed while the person moves on."""
     with transaction.atomic():
         draft.refresh_from_db(from_queryset=Draft.objects.select_for_update())
         if draft.is_approved:
@@ -73,7 +73,7 @@ def remember(draft: Draft, posted: Mapping[str, str], names: Collection[str] = (
 
 
 def choose_host(draft: Draft, choice: str, url: str, token: str) -> None:
-    """`choice` is `local`, `git`, a kind of host to connect with the token, or the id of a connection."""
+    """Sets the host from `choice`: `local`, `git`, a kind of host to connect with the token, or a connection's id."""
     known = {str(one.pk): one for one in Connection.objects.filter(workspace=draft.workspace_id)}
     if choice in known:
         connection = known[choice]
@@ -96,10 +96,10 @@ def _set_host(draft: Draft, choice: str, connection: Connection | None) -> None:
 
 
 def choose_repository(draft: Draft, text: str) -> None:
-    _take(draft, locate.find(draft.connection, text if draft.connection else locate.url_in(text) or text))
+    _survey(draft, locate.find(draft.connection, text if draft.connection else locate.url_in(text) or text))
 
 
-def _take(draft: Draft, found: Found) -> None:
+def _survey(draft: Draft, found: Found) -> None:
     findings = survey.survey(found, draft.connection)
     with _changing(draft):
         is_new = not draft.surveyed or draft.findings.location != found.location
@@ -112,7 +112,7 @@ def _take(draft: Draft, found: Found) -> None:
 
 
 def _store(draft: Draft, findings: Findings) -> None:
-    """The project's name follows the repository's until the person has changed it."""
+    """Keeps the findings. The project's name follows the repository's until the person has changed it."""
     if draft.surveyed and draft.typed.get("name") == draft.findings.name:
         del draft.typed["name"]
     draft.surveyed = findings.model_dump(mode="json")

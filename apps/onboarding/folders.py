@@ -36,7 +36,7 @@ def vacant(text: str) -> Path:
 
 
 def initialise(path: Path, branch: str, *, bare: bool) -> None:
-    """Safe to repeat: git completes a repository that it had begun, and changes nothing in a whole one."""
+    """Makes the repository. Safe to repeat: git completes one that it had begun, and leaves a whole one alone."""
     path.mkdir(parents=True, exist_ok=True)
     if {entry.name for entry in path.iterdir()} - (_BARE_PARTS if bare else {".git"}):
         raise Refusal(f"{path} is no longer empty. Empty it and retry, or choose another folder.")

@@ -28,7 +28,7 @@ def test(user: User, connection: Connection, field: str = "") -> Account:
 
 
 def replace_token(user: User, connection: Connection, token: str) -> Connection:
-    """With another account's token, such as a bot's, the connection's projects move to that account."""
+    """Stores the new token. If it is another account's, such as a bot's, the projects move to that account."""
     new = connections.connect(user, connection.workspace_id, connection.kind, connection.url, token)
     if new.pk != connection.pk:
         with transaction.atomic():

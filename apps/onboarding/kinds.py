@@ -46,7 +46,7 @@ class Creation(SetUpStep):
     """The step that comes before there is a project."""
 
     def create(self) -> Found:
-        """An empty repository that is already there is taken as this step's own, from before a crash."""
+        """Creates the repository. An empty one that is already there counts as this step's own, from before a crash."""
         raise NotImplementedError
 
 

@@ -22,7 +22,7 @@ _WITHOUT_SCHEME = re.compile(r"[\w-]+(\.[\w-]+)+(:\d+)?/[^/\s]+/\S+")
 
 @contextmanager
 def asking(field: str = "") -> Iterator[None]:
-    """While a person waits for the answer, a host's failure is a refusal that carries its message."""
+    """Turns a host's failure into a refusal with its message, for a person who waits for the answer."""
     try:
         yield
     except InfraFailure as failure:
@@ -30,7 +30,7 @@ def asking(field: str = "") -> Iterator[None]:
 
 
 def url_in(text: str) -> str:
-    """Blank unless the text is a URL. Refuses one that holds a password."""
+    """The text as a URL, or blank if it is none. Refuses one that holds a password."""
     text = typed(text, "repository", limit=2000).strip("'\"")
     if text.lower().startswith("file://") or os.path.lexists(os.path.expanduser(text)):  # noqa: PTH111
         return ""
@@ -39,7 +39,7 @@ def url_in(text: str) -> str:
 
 
 def site_of(url: str) -> str:
-    """Without any path, since a sub-path cannot be told from a GitLab group."""
+    """The address of the URL's host, without any path, since a sub-path cannot be told from a GitLab group."""
     return connections.base_url(Connection.Kind.GITLAB, url)
 
 
@@ -49,7 +49,7 @@ def public_kind(url: str) -> str:
 
 
 def connections_for(workspace_id: int, url: str) -> list[Connection]:
-    """Oldest first. An ssh address has a port of its own, so only its host's name counts."""
+    """The connections to the URL's host, oldest first. An ssh address has its own port, so only the name counts."""
 
     def serves(connection: Connection) -> bool:
         theirs, ours = urlsplit(site_of(url)), urlsplit(connection.url)
@@ -59,7 +59,7 @@ def connections_for(workspace_id: int, url: str) -> list[Connection]:
 
 
 def anywhere(workspace_id: int, text: str) -> Found:
-    """Of several accounts on its host, the first that can push to it is used."""
+    """Finds the repository on this machine or on its host, by the first account that can push to it."""
     url = url_in(text)
     if not (candidates := connections_for(workspace_id, url) if url else []):
         return find(None, url or text)

@@ -29,19 +29,19 @@ def flow_in_use(draft: Draft) -> Draft.Flow:
 
 
 def branches(draft: Draft) -> list[str]:
-    """The long-lived ones. Pull requests go to the first."""
+    """The long-lived branches. Pull requests go to the first."""
     findings = draft.findings
     return [DEV, QA, findings.stable] if draft.flow == Draft.Flow.GITFLOW else [findings.default_branch]
 
 
 def target_as_is(draft: Draft) -> str:
-    """A repository that follows Gitflow already is taken so."""
+    """The target when adopting as is: `dev` if the repository follows Gitflow already, or else the default branch."""
     findings = draft.findings
     return DEV if {DEV, QA} <= set(findings.branches) and draft.flow == Draft.Flow.GITFLOW else findings.default_branch
 
 
 def is_obstructed(draft: Draft) -> bool:
-    """The diagnostics say why."""
+    """Whether no plan can be made. The diagnostics say why."""
     findings = draft.findings
     return bool(findings.unread or not findings.can_push or (findings.in_the_way and draft.flow == Draft.Flow.GITFLOW))
 
@@ -53,13 +53,13 @@ def steps(draft: Draft) -> list[kinds.SetUpStep]:
 
 
 def least(draft: Draft) -> list[kinds.SetUpStep]:
-    """What adopting as is comes to."""
+    """The steps that even adopting as is needs."""
     findings = draft.findings
     return [kinds.StartHistory(branch=findings.default_branch)] if findings.empty else []
 
 
 def digest(draft: Draft, plan: Sequence[kinds.SetUpStep]) -> str:
-    """An approval names the plan that the person saw."""
+    """Identifies the plan, so that an approval names the one that the person saw."""
     parts = [draft.findings.location, *(step.kind + step.digest for step in plan)]
     return hashlib.sha256("\n".join(parts).encode()).hexdigest()
 

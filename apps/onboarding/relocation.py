@@ -51,7 +51,7 @@ def plan(project: Project, text: str) -> Move | None:
 
 
 def _pulls_at(found: Found, project: Project) -> dict[int, str]:
-    """A pull request came along if the one of its number there has its commit."""
+    """The addresses of the pull requests that came along: those whose number has the same commit there."""
     if not found.connection:
         return {}
     host, pulls = connections.server(Connection.objects.get(pk=found.connection)).host(found.path), {}
@@ -64,7 +64,7 @@ def _pulls_at(found: Found, project: Project) -> dict[int, str]:
 
 
 def carry_out(project: Project, move: Move) -> None:
-    """Call under the project's lock."""
+    """Points the project and its pull requests at the new address. Call under the project's lock."""
     repository, found = project.repository, move.found
     if found.connection != repository.connection_id:
         Change.objects.filter(task__in=project.tasks.unfinished()).exclude(pk__in=move.pulls).update(closes=None)

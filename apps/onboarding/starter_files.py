@@ -30,12 +30,12 @@ def policy(stable: str) -> str:
 
 
 def existing_template(host: str, paths: Collection[str]) -> str:
-    """Hosts read one from several places, so a second could hide the team's own."""
+    """The path of the team's own template, or blank. Hosts look in several places, so a second could hide it."""
     pattern = _READ_BY_HOST.get(host)
     return next((path for path in paths if pattern and re.fullmatch(pattern, path, re.IGNORECASE)), "")
 
 
 def is_taken(path: str, paths: Collection[str]) -> bool:
-    """Also by a folder of that name, by a file where its folder would be, and in another case."""
+    """Whether the path is in use, in any case, even by a folder of that name or a file where its folder would be."""
     wanted = f"{path.lower()}/"
     return any(wanted.startswith(other) or other.startswith(wanted) for other in (f"{one.lower()}/" for one in paths))

@@ -16,7 +16,7 @@ from apps.timeline.record import record
 
 
 def order(user: User, session: Session, step: SetUpStep, subject: str) -> Action:
-    """Stores a step as an approved action. Call under the session's lock."""
+    """Makes the step's next attempt, as an approved action. Call under the session's lock."""
     why = "Setting up a repository always asks, once for the whole plan."
     return lifecycle.order(user, session, step, subject, why)
 

@@ -21,7 +21,7 @@ SECONDS = 90
 DEVELOP = "develop"
 
 
-class _Glance(Mirror):
+class _BorrowedMirror(Mirror):
     """Reads a git directory that is already there: a local repository's own, or a remote branch's newest commit."""
 
     def __init__(self, source: Source, git_dir: Path) -> None:
@@ -52,11 +52,11 @@ def _read_git(findings: Findings, source: Source, host: str) -> None:
     findings.in_the_way = [name for name in branches if name.startswith((f"{DEV}/", f"{QA}/"))][:3]
     with tempfile.TemporaryDirectory() as folder:
         if source.local:
-            glance = _Glance(source, LocalRepository(Path(source.location)).git_dir)
+            glance = _BorrowedMirror(source, LocalRepository(Path(source.location)).git_dir)
         else:
             git(folder, "init", "--quiet", "--bare", "--template=")
             source.reach(folder, "fetch", ["--quiet", "--depth=1"], [f"{default}:{default}"], seconds=SECONDS)
-            glance = _Glance(source, Path(folder))
+            glance = _BorrowedMirror(source, Path(folder))
         commit = glance.git("rev-parse", "--verify", default).text
         paths = glance.paths(commit)
         with reading.files_at(glance, commit) as read:

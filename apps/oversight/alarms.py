@@ -21,7 +21,7 @@ CLEARED_AFTER = timedelta(minutes=5)
 
 
 def look_if_due() -> None:
-    """A worker that has only just started would find itself silent."""
+    """Looks on one machine at a time, and not on a worker that has only just started and would find itself silent."""
     watch = Watch.objects.get_or_create(pk=1)[0]
     here = Machine.objects.alive().filter(name=settings.BRABO_MACHINE)
     due = Watch.objects.filter(pk=watch.pk, looked_at__lt=Now() - EVERY)
@@ -35,13 +35,13 @@ def look() -> None:
         with snapshot():
             found = [(invariant, one) for invariant in INVARIANTS for one in invariant.check([workspace_id])]
         for invariant, finding in found:
-            _raise(workspace_id, invariant, finding)
+            _raise_alarm(workspace_id, invariant, finding)
         unseen = Alarm.objects.filter(workspace=workspace_id).exclude(key__in=[one.key for _, one in found])
         unseen.exclude(told=True, seen_at__gt=Now() - CLEARED_AFTER).delete()
 
 
-def _raise(workspace_id: int, invariant: Invariant, finding: Finding) -> None:
-    """It takes two looks in a row, since one may fall between two steps of healthy work."""
+def _raise_alarm(workspace_id: int, invariant: Invariant, finding: Finding) -> None:
+    """Tells of a finding at its second look in a row, since one may fall between two steps of healthy work."""
     alarm, is_new = Alarm.objects.update_or_create(
         workspace_id=workspace_id, key=finding.key, defaults={"seen_at": Now()}
     )

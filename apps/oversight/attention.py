@@ -70,7 +70,7 @@ def _share(marks: list[bool]) -> float | None:
 
 
 def _decided(since: datetime) -> QuerySet[Action]:
-    """A plan's set-up steps are left out, since none of them was a card. So is a merge decided with its push."""
+    """People's decisions on cards, which leaves out a plan's set-up steps and a merge decided with its push."""
     steps = [name for name, kind in KINDS.items() if issubclass(kind, SetUpStep)]
     by_people = Action.objects.filter(decided_by__isnull=False, decided_at__gte=since)
     return (
@@ -93,7 +93,7 @@ def load(workspaces: Workspaces, since: datetime) -> Load:
 
 
 def _followed(action: Action) -> tuple[bool, ...]:
-    """A card recommends the answers that it takes when it is given none."""
+    """Whether each recommendation was taken. A card recommends the answers that it takes when it is given none."""
     recommended = (action.proposal.read_answer([]) if action.proposal else None) or []
     given = dict(enumerate(action.answer or []))
     return tuple(given.get(at) == answer for at, answer in enumerate(recommended))

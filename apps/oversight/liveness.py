@@ -56,7 +56,7 @@ class AgentState(BaseModel):
 
 
 @dataclass(frozen=True)
-class Pulse:
+class RunActivity:
     """An active run, and its signs of life."""
 
     run: Run
@@ -91,7 +91,7 @@ def _latest(rows: QuerySet[Any], field: str, order: str = "-pk") -> Subquery:
     return Subquery(rows.order_by(order).values(field)[:1])
 
 
-def pulses(workspaces: Workspaces) -> list[Pulse]:
+def activities(workspaces: Workspaces) -> list[RunActivity]:
     session = {"session": OuterRef("session")}
     calls = Call.objects.filter(**session, agent=OuterRef("agent__name"))
     runs = Run.objects.active().filter(session__workspace__in=workspaces).select_related("agent__project", "session")
@@ -115,7 +115,7 @@ def pulses(workspaces: Workspaces) -> list[Pulse]:
         quiet = timedelta() if excused else now - max(run.moved_at, watch.awake_since if watch else run.moved_at)
         calling = bool(run.called_at and now - run.called_at < SILENCE)
         heard_at = max(run.moved_at, run.called_at or run.moved_at)
-        found.append(Pulse(run, job, heard_at, quiet, calling, run.outcome == Call.Outcome.FAILED))
+        found.append(RunActivity(run, job, heard_at, quiet, calling, run.outcome == Call.Outcome.FAILED))
     return found
 
 
@@ -124,7 +124,7 @@ def _wakeable(kind: str) -> QuerySet[Job]:
 
 
 def silent_agents(workspaces: Workspaces) -> Iterator[Finding]:
-    yield from (pulse.finding() for pulse in pulses(workspaces) if pulse.is_silent)
+    yield from (activity.finding() for activity in activities(workspaces) if activity.is_silent)
     yield from _dropped_tasks(workspaces)
     yield from _retrying(workspaces)
     waiting = Task.objects.filter(status=Task.Status.TODO, project__workspace__in=workspaces)
@@ -177,12 +177,12 @@ def _idle_beside_work(project: Project, waiting: QuerySet[Task]) -> Iterator[Fin
 
 
 def _wake(job: Job) -> None:
-    """If the news that it waits for was lost, it now looks for itself."""
+    """Makes a sleeping job due, in case the news that it waits for was lost."""
     Job.objects.open().filter(ASLEEP, pk=job.pk).update(due_at=timezone.now())
 
 
 def _requeue(kind: str, subject: int, session_id: int, seen: Job | None, reason: str) -> bool:
-    """Stopping moves the fence, so a holder that wakes up can write nothing. The next one resumes as after a crash."""
+    """Restarts the job, which resumes as after a crash. The fence moves, so a holder that wakes can write nothing."""
     with session_lock(session_id):
         fence = _wakeable(kind).filter(subject=subject).values_list("fence", flat=True).first()
         if fence != (seen.fence if seen else None) or not Session.objects.get(pk=session_id).is_open:
@@ -194,25 +194,25 @@ def _requeue(kind: str, subject: int, session_id: int, seen: Job | None, reason:
 
 
 def roll_call(workspaces: Workspaces) -> list[AgentState]:
-    """An agent with several runs is shown by its silent one, or else by the one at work."""
-    by_agent: defaultdict[int, list[Pulse]] = defaultdict(list)
-    for pulse in pulses(workspaces):
-        by_agent[pulse.run.agent_id].append(pulse)
+    """Each agent's state. One with several runs is shown by its silent one, or else by the one at work."""
+    by_agent: defaultdict[int, list[RunActivity]] = defaultdict(list)
+    for activity in activities(workspaces):
+        by_agent[activity.run.agent_id].append(activity)
     agents = Agent.objects.filter(project__workspace__in=workspaces).select_related("project")
     paused = {one.pk for one in Developer.objects.filter(agent__in=agents) if one.paused}
     return [_state(agent, by_agent[agent.pk], agent.pk in paused) for agent in agents.order_by("project", "name")]
 
 
-def _state(agent: Agent, runs: list[Pulse], paused: bool) -> AgentState:
+def _state(agent: Agent, runs: list[RunActivity], paused: bool) -> AgentState:
     who: dict[str, Any] = {"name": agent.name, "project": agent.project_id, "project_name": agent.project.name}
     if not runs:
         return AgentState(**who, state="paused" if paused else "idle", waiting_for="", heard_at=None, session=None)
-    pulse = min(runs, key=lambda one: (not one.is_silent, bool(one.job and one.job.waiting_for)))
-    awaited = pulse.job.waiting_for if pulse.job else ""
+    activity = min(runs, key=lambda one: (not one.is_silent, bool(one.job and one.job.waiting_for)))
+    awaited = activity.job.waiting_for if activity.job else ""
     return AgentState(
         **who,
-        state="silent" if pulse.is_silent else "waiting" if awaited else "working",
+        state="silent" if activity.is_silent else "waiting" if awaited else "working",
         waiting_for=awaited,
-        heard_at=pulse.heard_at,
-        session=pulse.run.session_id,
+        heard_at=activity.heard_at,
+        session=activity.run.session_id,
     )

@@ -30,7 +30,7 @@ class Merge:
 
 
 def merges(workspaces: Workspaces, since: datetime) -> list[Merge]:
-    """Oldest first."""
+    """The merges since then, oldest first."""
     entries = MergeEntry.objects.filter(queue__project__workspace__in=workspaces, merged_at__gte=since)
     rows = entries.order_by("merged_at").values_list("merged_at", "approved_at", "queue__project")
     return [Merge(at, max((at - approved).total_seconds(), 0), project) for at, approved, project in rows if at]
@@ -62,7 +62,7 @@ def slow_merges(workspaces: Workspaces) -> Iterator[Finding]:
 
 
 def _growth(project_id: int, theirs: list[Merge], now: datetime) -> Iterator[Finding]:
-    """The baseline is the start of the fortnight, so a wait that creeps up cannot carry it along."""
+    """Reports a wait that has grown since the start of the fortnight, a baseline that it cannot carry along."""
     size = min(SAMPLE, len(theirs) // 2)
     latest = [one for one in theirs[len(theirs) - size :] if now - one.at < LATELY]
     if len(latest) < LEAST_SAMPLE:

@@ -30,7 +30,7 @@ WINDOW = timedelta(days=1)
 
 
 def _gauge(name: str, meaning: str, value: float | None) -> GaugeMetricFamily:
-    """A figure of nothing has no sample, which is not the same as zero."""
+    """A gauge with one sample or, for a figure of nothing, with none, which is not the same as zero."""
     return GaugeMetricFamily(f"brabo_{name}", meaning, value)
 
 

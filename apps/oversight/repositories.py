@@ -21,6 +21,6 @@ def unanswered(workspaces: Workspaces) -> Iterator[Finding]:
 
 
 def _serves(remote: str, repository: Repository) -> bool:
-    """A remote is a repository's address, or the root of a host's API, which GitHub keeps under a name of its own."""
+    """Whether the remote is the repository's address or its host's API, which GitHub keeps under a name of its own."""
     site = repository.connection.url if repository.connection else None
     return remote == repository.location or site in (remote.rpartition("/api/")[0], remote.replace("://api.", "://"))

@@ -139,7 +139,7 @@ def _usage(spent: ledger.Spent, tool_calls: int, silent_turns: int) -> Usage:
 
 
 def _turns(events: QuerySet[Event], calls: QuerySet[Call]) -> _Turns:
-    """A reply's events are written in one transaction, so each unbroken stretch of them is one turn that spoke."""
+    """Counts silent turns and tool calls. A reply's events commit together, so each unbroken stretch is one turn."""
     speech = events.filter(Q(type=ToolCalled.type) | Q(type=AgentMessage.type) & ~Q(data__text=""))
     rows = list(speech.values_list("seq", "actor_name", "type"))
     stretches = groupby((name, seq - at) for at, (seq, name, _) in enumerate(rows))
@@ -149,7 +149,7 @@ def _turns(events: QuerySet[Event], calls: QuerySet[Call]) -> _Turns:
 
 
 def _restarts(session: Session, events: QuerySet[Event], calls: QuerySet[Call]) -> int:
-    """A step that a Stop cut off is no restart, and one that a requeue cut off counts once."""
+    """Counts the steps that were cut off. One that a Stop cut off is no restart, and a requeue counts once."""
     marks = list(events.filter(type__in=[RunFailed.type, WorkRequeued.type]).values_list("type", "created_at"))
     spans = list(calls.filter(outcome=Call.Outcome.INTERRUPTED).values_list("started_at", "ended_at"))
     for action in Action.objects.filter(

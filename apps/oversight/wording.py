@@ -6,7 +6,7 @@ UNITS = ((2 * 86_400, 86_400, "days"), (5400, 3600, "h"), (90, 60, "min"))
 
 
 def duration(span: timedelta | float | None) -> str:
-    """Takes seconds too."""
+    """A span, or a number of seconds, in the unit that suits it."""
     if span is None:
         return "–"
     seconds = max(span.total_seconds() if isinstance(span, timedelta) else span, 0)

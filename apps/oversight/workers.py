@@ -82,7 +82,7 @@ def _broker_answers() -> bool:
 
 
 def _overdue() -> list[str]:
-    """A job that queues behind a full pool is not late."""
+    """The kind of each job that is late. One that queues behind a full pool is not."""
     pools = {name: kind.pool for name, kind in schedule.KINDS.items()}
     known = Job.objects.filter(kind__in=pools)
     busy = Counter(pools[kind] for kind in known.leased().filter(remote="").values_list("kind", flat=True))
@@ -93,7 +93,7 @@ def _overdue() -> list[str]:
 
 
 def forget(user: User, machine: Machine) -> None:
-    """If it comes back, it is known again."""
+    """Deletes a silent worker's row. If it comes back, it is known again."""
     if not access.is_an_owner(user):
         raise Forbidden("Only an owner can forget a worker.")
     if not Machine.objects.filter(pk=machine.pk).exclude(pk__in=Machine.objects.alive()).delete()[0]:

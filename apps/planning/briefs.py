@@ -58,7 +58,7 @@ def _refuse_closed(brief: Brief) -> None:
 
 
 def say(user: User, brief: Brief, text: str = "", to: str = "", attachments: Ids = ()) -> Event:
-    """To one of the planners that have been called so far, or to whoever has the work."""
+    """Writes to one of the planners that have been called so far, or to whoever has the work."""
     with _open(user, brief):
         names = [run.agent.name for run in pipeline.runs_of(brief).values()]
         if to and to not in names:
@@ -77,7 +77,7 @@ def why_not_ready(brief: Brief) -> str | None:
 
 
 def mark_ready(user: User, brief: Brief) -> None:
-    """The only way from the Creative to the Product Owner."""
+    """Hands the brief from the Creative to the Product Owner, which nothing else does."""
     with _open(user, brief):
         if reason := why_not_ready(brief):
             raise Conflict(reason)

@@ -82,7 +82,7 @@ def _decided(user: User, story: Story, status: str, event: Payload) -> None:
 
 
 def write_rule(user: User, project: Project, **fields: Any) -> Rule:
-    """With `revises`, it edits that rule. The fields are those of `RuleDraft`."""
+    """Records a rule or, with `revises`, edits one. The fields are those of `RuleDraft`."""
     with _changing(user, project):
         draft = _read(RuleDraft, fields)
         if draft.revises:
@@ -95,7 +95,7 @@ def write_rule(user: User, project: Project, **fields: Any) -> Rule:
 
 
 def edit_story(user: User, project: Project, story: Reference, **fields: Any) -> Story:
-    """The fields are those of `StoryText`. Its tasks follow, except those that have started."""
+    """Saves the fields of `StoryText`. The story's tasks follow, except those that have started."""
     with _changing(user, project):
         found = titles.find(Story, project.pk, story)
         before, draft = found.criteria, _read(StoryText, fields)
@@ -118,7 +118,7 @@ def _origins(before: list[str], after: list[str]) -> dict[int, int]:
 
 
 def _follow_criteria(planned: list[PlannedTask], before: list[str], after: list[str]) -> list[int]:
-    """A task keeps its criteria when they move or are reworded. New ones go to the last task yet to start.
+    """Renumbers each task's criteria as they move or are reworded, and gives new ones to the last task yet to start.
 
     Gives the numbers of the new ones if there is no such task.
     """
@@ -135,7 +135,7 @@ def _follow_criteria(planned: list[PlannedTask], before: list[str], after: list[
 
 
 def _plan_further_task(story: Story, criteria: list[int]) -> PlannedTask:
-    """It comes after the story's other tasks, in the module of the last."""
+    """Plans a task for these criteria, after the story's other tasks and in the module of the last."""
     earlier = list(story.tasks.all())
     draft = TaskDraft(
         title=f"{one_line(story.title, 180)}, part {len(earlier) + 1}",
@@ -150,7 +150,7 @@ def _plan_further_task(story: Story, criteria: list[int]) -> PlannedTask:
 
 
 def edit_task(user: User, project: Project, task: Reference, **fields: Any) -> PlannedTask:
-    """The fields are those of `TaskDraft`. Work that has started keeps what it was given."""
+    """Saves the fields of `TaskDraft`. Work that has started keeps what it was given."""
     with _changing(user, project):
         draft = _read(TaskDraft, fields)
         found = titles.find(PlannedTask, project.pk, task)

@@ -34,7 +34,7 @@ class Member:
 
 
 def of(project: Project) -> list[Member]:
-    """In the order in which work passes through them."""
+    """The project's agents, in the order in which work passes through them."""
     calls = Event.objects.filter(session=OuterRef("session"), actor_name=OuterRef("agent__name"), type=ToolCalled.type)
     active = Run.objects.active().filter(agent__project=project).select_related("session").order_by("-status", "pk")
     runs = list(active.annotate(last_call=Subquery(calls.order_by("-seq").values("data")[:1])))

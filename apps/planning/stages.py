@@ -98,7 +98,7 @@ class Progress:
 
 
 def of(wanted: Iterable[Brief]) -> list[Progress]:
-    """In a constant number of queries."""
+    """Each brief's progress, in a constant number of queries."""
     found = {brief.pk: Progress(brief) for brief in wanted}
     by_session = {progress.brief.session_id: progress for progress in found.values()}
     for run in Run.objects.filter(session__in=by_session).select_related("agent").order_by("pk"):

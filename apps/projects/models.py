@@ -37,5 +37,5 @@ class Agent(models.Model):
 
     @classmethod
     def named(cls, project_id: int, name: str, role: str) -> "Agent":
-        """An agent joins the team when it first has work."""
+        """Finds or makes the agent, since one joins the team when it first has work."""
         return cls.objects.get_or_create(project_id=project_id, name=name, defaults={"role": role})[0]

@@ -16,7 +16,7 @@ class PageMiddleware:
         self.get_response = get_response
 
     def __call__(self, request: HttpRequest) -> HttpResponse:
-        """A boosted form's redirect, and any to the sign-in page, loads a whole page."""
+        """Has htmx load a whole page for a boosted form's redirect, and for any to the sign-in page."""
         response, htmx = self.get_response(request), HtmxDetails(request)
         if htmx and isinstance(response, HttpResponseRedirect):
             if response.url.startswith(f"{resolve_url(settings.LOGIN_URL)}?"):
@@ -28,7 +28,7 @@ class PageMiddleware:
         return response
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
-        """The page stays as it is, with what was typed, and its script puts the message beside the field."""
+        """Answers a refusal so that the page keeps what was typed, and shows the message beside the field."""
         if not isinstance(error, Refusal):
             return None
         if HtmxDetails(request):

@@ -70,7 +70,7 @@ def _column(task: Task) -> str:
 
 
 def board(project: Project) -> list[Stage]:
-    """A blocked task stands first in the stage where it stopped."""
+    """The project's tasks by stage. A blocked task stands first in the stage where it stopped."""
     by_stage: defaultdict[str, list[Task]] = defaultdict(list)
     for task in listed(project.tasks.unfinished()).order_by("-blocked_in", "pk"):
         by_stage[_column(task)].append(task)
@@ -86,7 +86,7 @@ def board(project: Project) -> list[Stage]:
 
 
 def pipelines(project: Project) -> list[stages.Progress]:
-    """Of the latest briefs that are under way."""
+    """The progress of the latest briefs that are under way."""
     under_way = project.briefs.filter(session__status__in=[Session.Status.CREATED, Session.Status.ACTIVE])
     return stages.of(under_way.select_related("session").defer("text").order_by("-pk")[:SHOWN_BRIEFS])
 
@@ -104,7 +104,7 @@ def assumed(user: User, since: datetime) -> QuerySet[Assumption]:
 
 
 def task_counts(user: User) -> defaultdict[int, dict[str, int]]:
-    """By project, then by status. Those that a person stopped or took over count as `paused`."""
+    """Counts tasks by project, then by status. Those that a person stopped or took over count as `paused`."""
     counts: defaultdict[int, dict[str, int]] = defaultdict(dict)
     shown = Case(When(stops.by_a_person(), then=Value("paused")), default="status", output_field=CharField())
     tasks = Task.objects.visible_to(user).annotate(shown=shown)

@@ -36,7 +36,7 @@ def is_known(app: str, migration: str) -> bool:
 
 
 def add_folder(archive: zipfile.ZipFile, home: Path, folder: Path) -> None:
-    """git's objects go last, so that every ref that was copied has its objects, even while git writes."""
+    """Adds a folder with git's objects last, so that every ref copied has its objects, even while git writes."""
     archive.write(folder, folder.relative_to(home))
     for entry in sorted(folder.iterdir(), key=lambda entry: (entry.name == "objects", entry.name)):
         is_gits = any(part.endswith(".git") for part in folder.relative_to(home).parts)
@@ -59,7 +59,7 @@ def extract_folders(archive: zipfile.ZipFile, home: Path) -> None:
 
 @contextmanager
 def opened(file: Path) -> Iterator[tuple[zipfile.ZipFile, Manifest]]:
-    """Only a file that is whole, and that this release can read."""
+    """Opens a backup, if it is whole and this release can read it."""
     damaged = f"{file} is damaged, or is not a Brabo backup"
     if not os.access(file, os.R_OK):
         raise InfraFailure(f"{file} cannot be read. Check its name, and that it belongs to this user.")

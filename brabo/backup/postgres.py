@@ -44,7 +44,7 @@ def answering(home: Home, say: Say) -> Iterator[None]:
 
 
 def _await(home: Home, server: Child) -> None:
-    """Nothing starts this server again, so its end, as on a full disk, is not waited out."""
+    """Waits for the server to answer, and fails at once if it ends, as on a full disk: nothing starts it again."""
 
     def answers_or_has_ended(home: Home) -> None:
         if server.process.poll() is None:
@@ -84,7 +84,7 @@ def load(home: Home, file: Path, say: Say) -> None:
 
 
 def _run(home: Home, say: Say, name: str, *options: str) -> None:
-    """The program is of the server's own version, and gets the password where other users cannot see it."""
+    """Runs a program of the server's own version, and gives it the password where other users cannot see it."""
     program = conda.ensure([f"postgresql={version(home)}"], say) / "bin" / name
     address = conninfo_to_dict(home.database_url)
     password = {"PGPASSWORD": str(address.pop("password"))} if "password" in address else {}

@@ -23,7 +23,7 @@ HARMLESS = ("logs", "*.lock", "machine", "lost+found")
 
 
 def restore(home: Home, file: Path, say: Say) -> archive.Manifest:
-    """If it fails, the data folder is empty again."""
+    """Restores the backup or, if that fails, leaves the data folder empty again."""
     with archive.opened(file) as (zipped, manifest):
         if held := _contents(home):
             raise InfraFailure(
@@ -39,7 +39,7 @@ def restore(home: Home, file: Path, say: Say) -> archive.Manifest:
         with _undone_on_failure(home), postgres.answering(home, say):
             home.keep_secret_key(key)
             _unpack(home, zipped, manifest, say)
-            _settle(home, manifest, say)
+            _adapt_to_this_machine(home, manifest, say)
     return manifest
 
 
@@ -75,8 +75,8 @@ def _unpack(home: Home, zipped: zipfile.ZipFile, manifest: archive.Manifest, say
         postgres.load(home, Path(zipped.extract(archive.DUMP, folder)), say)
 
 
-def _settle(home: Home, manifest: archive.Manifest, say: Say) -> None:
-    """The old machines are not coming back, and repositories that lay in the old data folder have moved."""
+def _adapt_to_this_machine(home: Home, manifest: archive.Manifest, say: Say) -> None:
+    """Migrates the database, forgets the old machines, and moves the tours' repositories to this data folder."""
     boot.load_django(pooled=False)
     from django.db.models.functions import Now
 

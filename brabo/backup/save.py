@@ -19,7 +19,7 @@ from brabo.home import Home
 
 
 def save(home: Home, file: Path, say: Say) -> None:
-    """The file appears only once it is whole."""
+    """Writes the backup. The file appears only once it is whole."""
     if os.path.lexists(file):
         raise InfraFailure(f"{file} exists already, and a backup replaces nothing. Name a new file.")
     nothing = InfraFailure(f"There is nothing to back up: Brabo has never run on the data folder {home.path}.")
@@ -43,7 +43,7 @@ def save(home: Home, file: Path, say: Say) -> None:
 
 
 def _check_key(home: Home) -> None:
-    """In a shell that lacks BRABO_SECRET_KEY, any command makes a key of its own, which opens nothing."""
+    """Fails unless the key opens the credentials. Without BRABO_SECRET_KEY, any command makes one that does not."""
     from apps.accounts import encryption
 
     with connections.database(home) as server:

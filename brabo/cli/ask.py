@@ -48,7 +48,7 @@ def _ask(question: str, files: attach_option.Files, repo: str, as_json: bool) ->
 
 
 def _follow(api: Api, inquiry: Json) -> Json:
-    """Until it ends, or a spent budget's card waits for someone who is not there."""
+    """Shows the inquiry until it ends, or a spent budget's card waits for someone who is not there."""
     progress = Progress(api)
     while True:
         inquiry = api.get(f"inquiries/{inquiry['id']}/")

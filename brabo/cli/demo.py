@@ -102,7 +102,7 @@ def _play(home: Home, user: "User", project: "Project") -> bool:
 
 
 def _narrate(project: "Project", told: dict[int, int]) -> None:
-    """`told` has the last event of each session. Only within one do events commit in order."""
+    """Prints new events. `told` has the last of each session, since only within one do events commit in order."""
     from apps.timeline.models import Event
 
     for event in Event.objects.filter(session__project=project, type__in=TOLD).order_by("pk"):

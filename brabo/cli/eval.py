@@ -158,7 +158,7 @@ def _results(options: Options, chosen: list[cases.Case], home: Home) -> Iterator
 
 
 def _note(options: Options, report: "Report", result: "Result") -> None:
-    """A prediction is written at once, so that a run that is stopped loses nothing that was paid for."""
+    """Prints a result and writes its prediction at once, so that a stopped run loses nothing that was paid for."""
     report.results.append(result)
     if options.predictions and result.patch is not None:
         with options.predictions.open("a") as file:

@@ -71,7 +71,7 @@ class Api:
             raise self._gone() from error
 
     def _get_with_retries(self, path: str, **options: Any) -> httpx2.Response:
-        """Reading is safe to repeat, so it outlasts a restart of the web server or the database."""
+        """Repeats a GET, which is safe, so that it outlasts a restart of the web server or the database."""
         deadline = time.monotonic() + OUTAGE_SECONDS
         while True:
             try:

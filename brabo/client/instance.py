@@ -20,7 +20,7 @@ PAUSE_SECONDS = 0.1
 
 @contextmanager
 def running(home: Home, port: int = 0) -> Iterator[presence.Presence]:
-    """A temporary instance listens on `port`, or any that is free. It also stops when its users were killed."""
+    """Gives an instance. A temporary one listens on `port` or any free one, and stops even if its users are killed."""
     temporary: psutil.Process | None = None
     with presence.guest_book(home) as book:
         fcntl.flock(book, fcntl.LOCK_SH)

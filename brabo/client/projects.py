@@ -20,7 +20,7 @@ option = click.option(
 
 
 def locate(repository: str) -> str:
-    """The instance has a working directory of its own, so it gets an absolute path."""
+    """Gives an address as it is, and a path as an absolute one, since the instance has its own working directory."""
     repository = typed(repository, "repository", limit=4096, required=True)
     text = repository if os.path.lexists(repository) else pasted_path(repository.strip())
     path = os.path.expanduser(text)  # noqa: PTH111

@@ -19,7 +19,7 @@ NOT_INHERITED = ("DATABASE_URL", "REDIS_URL", "BRABO_MODEL", "BRABO_MODEL_URL", 
 
 @contextmanager
 def running(kept: Path | None) -> Iterator[Home]:
-    """Loads Django on it too. However the block is left, the instance stops, and a folder that is not `kept` goes."""
+    """Starts the instance and loads Django on it. On any exit it stops, and a folder that is not `kept` goes."""
     if kept and kept.exists() and any(kept.iterdir()):
         raise Refusal(f"{kept} is not empty. Name a new folder.")
     for number in STOP_SIGNALS:

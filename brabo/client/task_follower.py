@@ -33,7 +33,7 @@ class Follower:
                 return self._left(pending[0])
 
     def _waits_on_shared_budget(self) -> bool:
-        """The card of a budget that several tasks share belongs to the first that reached it."""
+        """Whether it waits for a shared budget, whose card belongs to the first task that reached it."""
         waiting_for = self.task["waiting_for"] or ""
         shared = self.api.listed("actions/", kind="spend", status="pending") if waiting_for else []
         return any(card["sentence"] in waiting_for for card in shared)

@@ -20,7 +20,7 @@ Say = Callable[[str], None]
 
 
 def _as_non_root(say: Say) -> list[str]:
-    """PostgreSQL refuses root, so root runs it as another user inside a user namespace."""
+    """The prefix by which root runs PostgreSQL, which refuses root, as another user inside a user namespace."""
     if os.getuid():
         return []
     bwrap = conda.ensure(BUBBLEWRAP, say) / "bin/bwrap"
@@ -28,7 +28,7 @@ def _as_non_root(say: Say) -> list[str]:
 
 
 def postgres_command(home: Home, say: Say) -> list[str]:
-    """Creates the database on first use."""
+    """The command that starts the server. Creates the database on first use."""
     programs, data, wrapper = conda.ensure(conda.POSTGRESQL, say) / "bin", home.path / "postgres", _as_non_root(say)
     if not data.exists():
         say("Creating the database")
@@ -44,7 +44,7 @@ def postgres_command(home: Home, say: Say) -> list[str]:
 
 
 def stop_postgres(home: Home) -> None:
-    """A signal to bubblewrap would leave the server running. The pid counts only if it works in this data folder."""
+    """Signals the server itself, if its pid works in this data folder. A signal to bubblewrap would not reach it."""
     data = home.path / "postgres"
     with suppress(FileNotFoundError, ValueError, psutil.Error):
         server = psutil.Process(int((data / "postmaster.pid").read_text().partition("\n")[0]))
@@ -53,7 +53,7 @@ def stop_postgres(home: Home) -> None:
 
 
 def clear_postgres_locks(home: Home) -> None:
-    """After a crash, the pid in these files may be another program's, and PostgreSQL would refuse to start.
+    """Removes the lock files. After a crash their pid may be another program's, and PostgreSQL would not start.
 
     It still will not start beside a process that is attached to the old server's shared memory.
     """

@@ -56,7 +56,7 @@ def limited(application: Application) -> Application:
 
 @database_sync_to_async
 def _is_signed_in(scope: dict[str, Any]) -> bool:
-    """From the headers alone. The view checks again, with the role."""
+    """Whether the headers alone name a user. The view checks again, with the role."""
     request = ASGIRequest(scope, BytesIO())
     if scope["path"].startswith("/api/"):
         ways: list[Any] = list(api_settings.DEFAULT_AUTHENTICATION_CLASSES)

@@ -21,7 +21,7 @@ def _is_api(request: HttpRequest) -> bool:
 @login_not_required
 @csrf_exempt
 def unknown_route(request: HttpRequest) -> JsonResponse:
-    """Also stands in for the redirect that adds a slash, which would turn a POST into a GET."""
+    """Answers 404, also in place of the redirect that adds a slash, which would turn a POST into a GET."""
     cure = "The routes are listed at /api/docs/." if request.path.endswith("/") else "Every route ends with a slash."
     return JsonResponse({"detail": f"There is no route {request.path}. {cure}"}, status=404)
 

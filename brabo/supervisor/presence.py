@@ -47,7 +47,7 @@ def claim(home: Home) -> Iterator[None]:
 
 
 def announce(home: Home, url: str, temporary: bool) -> None:
-    """Called once the instance is ready."""
+    """Writes where the instance listens, once it is ready."""
     draft = home.path / "instance.new"
     draft.write_text(json.dumps(asdict(Presence(url, os.getpid(), temporary))))
     draft.replace(home.path / "instance.json")
@@ -73,7 +73,7 @@ def required(home: Home) -> Presence:
 
 
 def guest_book(home: Home) -> IO[bytes]:
-    """Each command that uses the instance holds a shared lock on this file."""
+    """Opens the file on which each command that uses the instance holds a shared lock."""
     return (home.path / "guests.lock").open("ab")
 
 

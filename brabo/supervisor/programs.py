@@ -31,7 +31,7 @@ def embedded(home: Home, say: servers.Say) -> list[Program]:
 
 
 def prepare(intercept: Callable[[str], bool], port: int, *, link: bool) -> Program:
-    """The only one that sees the starting model's key, which it stores encrypted."""
+    """The program that prepares the database. Only it sees the starting model's key, which it stores encrypted."""
     key = {name: value for name, value in os.environ.items() if name == "BRABO_MODEL_KEY"}
     command = [*PYTHON, "brabo.processes.prepare", str(port), *(["--link"] if link else [])]
     return Program("prepare", command, key, intercept=intercept)

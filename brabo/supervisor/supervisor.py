@@ -26,7 +26,7 @@ READY_SECONDS = 180
 
 
 def say(message: str) -> None:
-    """A closed terminal must not keep the instance from stopping in order."""
+    """Prints if it can, since a closed terminal must not keep the instance from stopping in order."""
     with suppress(OSError):
         click.echo(message)
 
@@ -126,7 +126,7 @@ def _gave_up(child: Child) -> InfraFailure:
 
 
 def interrupt_on_stop_signals() -> None:
-    """The first one raises KeyboardInterrupt. Later ones are ignored, so that tidying up is not cut short."""
+    """Has the first stop signal raise KeyboardInterrupt, and ignores later ones, which would cut tidying short."""
     _on_stop_signals(_interrupt)
 
 
@@ -143,7 +143,7 @@ def _on_stop_signals(handler: Callable[..., None] | signal.Handlers) -> None:
 
 
 def listen(host: str, port: int) -> socket.socket:
-    """The supervisor keeps the port, so requests wait while the web server restarts."""
+    """Opens the port. The supervisor keeps it, so requests wait while the web server restarts."""
     try:
         return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:

@@ -14,7 +14,7 @@ register = template.Library()
 
 @register.simple_tag
 def identity_provider() -> str:
-    """Its name, if there is one."""
+    """The identity provider's name, or blank if there is none."""
     return str(settings.BRABO_OIDC["name"]) if settings.BRABO_OIDC else ""
 
 
@@ -29,7 +29,7 @@ def shown_workspace(user: User) -> int | None:
 
 @register.inclusion_tag("accounts/_switcher.html", takes_context=True)
 def workspace_switcher(context: template.Context) -> dict[str, Any]:
-    """Shown only to someone in several workspaces."""
+    """Shows the choice of workspace to someone who is in several."""
     user = context["user"]
     if len(workspaces := list(access.workspaces_of(user))) < 2:
         return {}

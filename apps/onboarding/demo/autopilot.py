@@ -21,7 +21,7 @@ class OffScript(Exception):
 def take_step(user: User, project: Project) -> bool:
     """Does what the banner asks for. False at the end."""
     step, brief = guide.next_step(project), guide.brief_of(project)
-    if step.kind == "mend" or (step.card and _is_plea(step.card)):
+    if step.kind == "mend" or (step.card and _asks_to_try_again(step.card)):
         raise OffScript(_trouble(project))
     # A real person may have got there first, in the browser.
     with suppress(Conflict):
@@ -37,7 +37,7 @@ def take_step(user: User, project: Project) -> bool:
     return not step.is_end
 
 
-def _is_plea(card: Action) -> bool:
+def _asks_to_try_again(card: Action) -> bool:
     return any(one["question"] == script.load().lines.try_again for one in card.payload.get("questions", ()))
 
 

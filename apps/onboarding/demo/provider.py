@@ -34,11 +34,11 @@ def attach(project: Project, port: int, *, paced: bool) -> None:
 
 
 def move_to(port: int) -> None:
-    """Call at each start, before the worker's: the port can change between starts."""
+    """Points the provider at `port`, which can change between starts. Call at each start, before the worker's."""
     Provider.objects.filter(name=SCRIPTED).update(url=_url(port), strikes=0, paused_until=None, pause_reason="")
 
 
 def projects() -> ProjectQuerySet:
-    """A project is a tour for as long as the scripted model is its model."""
+    """The tours: the projects whose model is the scripted one."""
     targets = Assignment.objects.filter(model__provider__name=SCRIPTED).values_list("target", flat=True)
     return Project.objects.filter(pk__in=[target.removeprefix("project:") for target in targets])

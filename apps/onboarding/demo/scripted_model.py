@@ -97,7 +97,7 @@ class Play:
         return self.lines.other_answer if strayed else ""
 
     def decline(self) -> Reply:
-        """In the way that lets the role's run end."""
+        """Says that this is off the script, in the way that lets the role's run end."""
         text = self.lines.unknown
         if "report_blocked" in self.tools:
             return Reply("", [("report_blocked", {"reason": text})])
@@ -114,16 +114,16 @@ class Play:
         return [at for at, one in later if any(call.id.startswith(f"{name}-") for call in one.tool_calls)]
 
     def _trouble(self, at: int) -> str:
-        """The protocol does not mark a result as an error, so each is read."""
+        """The first of the reply's results that failed. The protocol does not mark errors, so each is read."""
         results = ((call.function.name, self.results.get(call.id, "")) for call in self.messages[at].tool_calls)
         failed = (text for tool, text in results if not re.search(WORKED.get(tool, "^Recorded"), text, re.MULTILINE))
         return next(failed, "")
 
     def _perform(self, name: str, step: Step) -> Reply:
-        return Reply(step.say, [(tool, self._completed(given)) for tool, given in step.all_calls()], name)
+        return Reply(step.say, [(tool, self._with_coverage(given)) for tool, given in step.all_calls()], name)
 
-    def _completed(self, arguments: Arguments) -> Arguments:
-        """An approval accounts for the criteria as they now are, since the person can edit them."""
+    def _with_coverage(self, arguments: Arguments) -> Arguments:
+        """Adds to QA's approval its account of the criteria as they now are, since the person can edit them."""
         if arguments.get("verdict") != "approved":
             return arguments
         listed = self.first.partition("\n## Acceptance criteria\n")[2].partition("\n## ")[0]
@@ -136,7 +136,7 @@ class Play:
         return {**arguments, "coverage": coverage}
 
     def _recover(self, name: str, step: Step, trouble: str) -> Reply:
-        """Each way out waits for the person or differs from the step, so nothing goes round by itself."""
+        """Answers a failed step by waiting for the person or by another call, so nothing goes round by itself."""
         if step.if_denied and " denied this" in trouble:
             return Reply(step.if_denied, list((step.instead or step.calls).items()), name)
         text = f"{self.lines.stuck}\n\n{head_and_tail(trouble, 1000)}"

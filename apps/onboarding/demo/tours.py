@@ -27,7 +27,7 @@ BRANCH = "main"
 
 
 def start(user: User, port: int, *, paced: bool = True) -> Project:
-    """`port` is the web server's. The autonomous preset leaves the person only the decisions that always ask."""
+    """Starts a tour on the web server's `port`. Its preset leaves the person only the decisions that always ask."""
     workspace = access.workspace_of(user)
     access.require(user, workspace.pk, MemberRole.MAINTAINER)
     if machines.others_at_work():

@@ -38,6 +38,6 @@ def page(request: HttpRequest, pk: int) -> HttpResponse:
 @login_not_required
 @never_cache
 def enter(request: HttpRequest, pk: int, secret: str) -> HttpResponse:
-    """Setting a password can wait until after the tour."""
+    """Signs in by link and leads straight to the tour, since setting a password can wait."""
     usual = sign_in_link(request, secret)
     return redirect("tour-page", pk) if request.user.is_authenticated else usual

@@ -15,7 +15,7 @@ SHARED_PAGES = ("home", "inbox")
 
 
 def _tour_shown(context: Context, user: User) -> Project | None:
-    """Home and the inbox belong to a tour only while there is no real project."""
+    """The tour that the page belongs to. Home and the inbox belong to one only while there is no real project."""
     if getattr(context["request"].resolver_match, "url_name", "") in SHARED_PAGES:
         tour = tours.latest(user)
         return tour if tour and not Project.objects.visible_to(user).exclude(pk__in=provider.projects()) else None

@@ -13,6 +13,6 @@ register = template.Library()
 
 @register.inclusion_tag("onboarding/_stalled.html")
 def stalled_set_ups(user: User) -> dict[str, Any]:
-    """A plan goes on after its page is closed, so a failed step has to be told of elsewhere."""
+    """Lists the person's plans that stopped at a failed step, since a plan goes on after its page is closed."""
     failed = {"steps__action__status": Action.Status.FAILED, "steps__acknowledged": False}
     return {"drafts": drafts.unfinished(user).filter(**failed)}

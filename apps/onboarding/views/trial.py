@@ -45,7 +45,7 @@ def page(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def detected_set_up(request: HttpRequest, pk: int) -> HttpResponse:
-    """Apart from the form, because the first look copies the whole repository."""
+    """Shows the detected command. It loads apart from the form, because the first look copies the repository."""
     branch = project_settings.target_of(project_of(request, pk))
     try:
         mirror = Mirror.of(pk)

@@ -53,7 +53,7 @@ def _onward(draft: Draft) -> HttpResponse:
 
 
 def step(name: str) -> Callable[[DraftView], Callable[..., HttpResponse]]:
-    """A step that the draft has not reached, or has left for good, leads to where it stands."""
+    """Guards a step's view: a draft that has not reached it, or has left it for good, is led to where it stands."""
 
     def decorate(view: DraftView) -> Callable[..., HttpResponse]:
         @never_cache

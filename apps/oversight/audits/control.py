@@ -86,7 +86,7 @@ def rescan(user: User, audit: Audit) -> None:
 
 
 def rescan_stale() -> None:
-    """After each merge, and hourly for what was pushed from elsewhere."""
+    """Scans open audits again after each merge, and hourly for what was pushed from elsewhere."""
     merged = Task.objects.filter(
         project=OuterRef("project"), status=Task.Status.MERGED, moved_at__gt=OuterRef("asked_at")
     )
@@ -102,7 +102,7 @@ def being_scanned(audits: Sequence[Audit]) -> set[int]:
 
 
 def make_tasks(user: User, audit: Audit, group_size: int = GROUP) -> list[Task]:
-    """Of the gaps that have none. They go by name, so that a group's files lie near each other."""
+    """Makes tasks of the gaps that have none. They go by name, so that a group's files lie near each other."""
     with _changing(user, audit, MemberRole.DEVELOPER):
         if not 1 <= group_size <= LARGEST_GROUP:
             raise Refusal(f"Give a whole number from 1 to {LARGEST_GROUP}.", "group_size")
@@ -153,7 +153,7 @@ def restore_items(user: User, audit: Audit, item_ids: Sequence[int]) -> None:
 
 
 def close(user: User, audit: Audit) -> None:
-    """It is kept as it stands, and no longer scanned. Its tasks go on."""
+    """Keeps the audit as it stands, and stops scanning it. Its tasks go on."""
     with _changing(user, audit):
         audit.closed_at = timezone.now()
         audit.save(update_fields=["closed_at"])

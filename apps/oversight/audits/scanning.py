@@ -55,7 +55,7 @@ def scan(lease: Lease) -> None:
 
 
 def fail(audit_id: int, failure: Failure) -> None:
-    """The items stay as they were: a scan that broke has not shown that anything is done."""
+    """Records the failure and leaves the items, since a scan that broke has not shown that anything is done."""
     _conclude(Audit.objects.get(pk=audit_id), failure)
 
 
@@ -73,7 +73,7 @@ def _printed(audit: Audit, commit: str, paths: set[str], lease: Lease) -> list[s
 
 
 def items_in(done: RawResult, workspace: str, paths: set[str]) -> list[str]:
-    """A line that begins `path:12:` stands for its file, since line numbers shift with every edit."""
+    """The items in a command's output. A line that begins `path:12:` stands for its file, as line numbers shift."""
     complaint = head_and_tail(done.stderr.strip(), 1000)
     if done.exit_code != 0 and (complaint or done.exit_code not in ORDINARY_EXITS):
         ending = "did not end" if done.exit_code is None else f"exited with {done.exit_code}"
@@ -94,7 +94,7 @@ def items_in(done: RawResult, workspace: str, paths: set[str]) -> list[str]:
 
 
 def _store(audit: Audit, found: set[str]) -> tuple[int, int]:
-    """How many appeared, and how many are gone."""
+    """Marks what was found, and gives how many items appeared and how many are gone."""
     known = {name: (pk, was) for name, pk, was in audit.items.values_list("name", "pk", "found")}
     new = Item.objects.bulk_create([Item(audit=audit, name=name) for name in sorted(found - known.keys())], 2000)
     back = audit.items.filter(pk__in=[pk for name, (pk, was) in known.items() if not was and name in found])

@@ -17,7 +17,7 @@ NOT_CODE = ("", ".md", ".markdown", ".rst", ".txt", ".adoc", ".pdf", ".png", ".j
 
 
 def has_code(paths: list[str]) -> bool:
-    """A licence, a README, notes and dot files are what an empty project starts with."""
+    """Whether there is more than what an empty project starts with: a licence, a README, notes and dot files."""
     return any(PurePosixPath(path).suffix.lower() not in NOT_CODE and not path.startswith(".") for path in paths)
 
 
@@ -35,7 +35,7 @@ def _add(brief: Brief, actor: Actor, role: str, title: str, after: list[Task], *
 
 
 def lacks_foundation(brief: Brief) -> bool:
-    """One that a person cancelled is laid again only by a later brief."""
+    """Whether the brief must lay one. One that a person cancelled is laid again only by a later brief."""
     task = Architecture.of(brief.project_id).foundation
     if not brief.from_nothing or task is None:
         return brief.from_nothing
@@ -57,6 +57,6 @@ def file_adrs(brief: Brief, actor: Actor) -> None:
 
 
 def order_infra(brief: Brief, actor: Actor, wishes: str) -> Task:
-    """Last, because an image and a workflow need the application that they build."""
+    """Adds Infra's task after the brief's others, because an image and a workflow need the application."""
     after = list(Task.objects.filter(planned__story__brief=brief))
     return _add(brief, actor, "infra", "Add a Dockerfile, a compose file and CI", after, values={"wishes": wishes})

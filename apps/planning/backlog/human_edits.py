@@ -42,7 +42,7 @@ def by_a_person(row: Rule | Story) -> Iterator[None]:
 
 
 def note_written(rule: Rule) -> None:
-    """A rule that a person adds is theirs throughout."""
+    """Marks all of a rule that a person added as their own words."""
     _store(rule, dict.fromkeys(_statements(rule), True))
 
 

@@ -89,7 +89,7 @@ def file_of(adr: Adr) -> str:
 
 
 def unplaced(stories: QuerySet[Story]) -> list[Story]:
-    """Those with a task that has no module. A returned story waits for its revision."""
+    """The stories with a task that has no module. A returned story waits for its revision."""
     return list(stories.exclude(status=Story.Status.RETURNED).filter(tasks__module=None).distinct())
 
 

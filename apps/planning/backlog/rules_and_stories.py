@@ -26,7 +26,7 @@ def remove_rule(project_id: int, reference: Reference) -> str:
 
 
 def write_stories(brief: Brief, drafts: Sequence[StoryDraft]) -> list[Story]:
-    """Prerequisites are linked last, so that a task can name one that comes later in the list."""
+    """Saves stories and their tasks. Prerequisites are linked last, so that a task can name a later one."""
     stories, planned, orphaned = [], [], []
     for draft in drafts:
         story = (
@@ -110,7 +110,7 @@ def refuse_cycles(project_id: int) -> None:
 
 
 def remove_stories(project_id: int, references: Iterable[Reference]) -> list[str]:
-    """Gives their names."""
+    """Removes stories that are not promoted, and gives their names."""
     stories = list(dict.fromkeys(_unpromoted(project_id, reference) for reference in references))
     for story in stories:
         if left := _dependants(story.tasks.all()).exclude(story__in=stories).first():

@@ -22,7 +22,7 @@ def staffed(project_id: int) -> set[str]:
 
 
 def align(project_id: int) -> None:
-    """Call under the project's lock, which a claim takes too: what has started keeps what it was given."""
+    """Updates the tasks that have not started from the backlog. Call under the project's lock, as a claim does."""
     waiting = Q(task__status=Task.Status.TODO) | Q(task__blocked_in=Task.Status.TODO)
     rows = PlannedTask.objects.filter(waiting, project=project_id).select_related("task", "module", "story")
     adrs = list(Adr.objects.filter(project=project_id).prefetch_related("modules"))
@@ -33,7 +33,7 @@ def align(project_id: int) -> None:
         assert planned.task
         task, brief_id = planned.task, planned.story.brief_id
         held_for = _held_for(planned, brief_id in planned_briefs, modules, delays.get(brief_id, ""))
-        fields = {**frozen(planned, architecture, adrs), "held_for": held_for}
+        fields = {**_task_fields(planned, architecture, adrs), "held_for": held_for}
         if any(getattr(task, name) != value for name, value in fields.items()):
             with session_lock(task.session_id):
                 Task.objects.filter(pk=task.pk).update(**fields)
@@ -45,7 +45,7 @@ def align(project_id: int) -> None:
     schedule.announce(control.team_topic(project_id))
 
 
-def frozen(planned: PlannedTask, architecture: Architecture, adrs: list[Adr]) -> dict[str, Any]:
+def _task_fields(planned: PlannedTask, architecture: Architecture, adrs: list[Adr]) -> dict[str, Any]:
     story, module = planned.story, planned.module
     chosen = [text for number, text in enumerate(story.criteria, 1) if number in planned.criteria]
     concerns: dict[str, list[str]] = {}
@@ -91,7 +91,7 @@ def _held_for(planned: PlannedTask, has_plan: bool, staffed_modules: set[str], d
 
 
 def _link(task: Task, prerequisites: list[Task | None]) -> None:
-    """A cancelled prerequisite that the person's Retry dropped stays dropped."""
+    """Sets the task's prerequisites. A cancelled one that the person's Retry dropped stays dropped."""
     linked = set(task.after.all())
     wanted = {one for one in prerequisites if one and (one.status != Task.Status.CANCELLED or one in linked)}
     if wanted != linked:

@@ -17,7 +17,7 @@ LISTED = 80
 
 
 def key_of(title: str) -> str:
-    """Only Latin accents go: in Japanese or Hindi, a combining mark makes another word."""
+    """The title without case, spaces or Latin accents. In Japanese or Hindi, a combining mark makes another word."""
     letters = unicodedata.normalize("NFKD", title.casefold())
     return "".join(one for one in letters if not one.isspace() and not "\u0300" <= one <= "\u036f").rstrip(".。")
 
@@ -28,7 +28,7 @@ def _valid(model: type[T], project_id: int) -> str:
 
 
 def find(model: type[T], project_id: int, reference: int | str) -> T:
-    """By number (3, "3" or "S3"), or else by title, or else as rows are shown, with the number before the title."""
+    """Finds a row by number (3, "3" or "S3"), or else by title, or else by both, as rows are shown."""
     rows, text = model._default_manager.filter(project_id=project_id), str(reference).strip()
     digits = text.upper().removeprefix(model.prefix.strip()).strip()
     by_number = rows.filter(number=int(digits)).first() if digits.isdecimal() and len(digits) < 10 else None
@@ -41,7 +41,7 @@ def find(model: type[T], project_id: int, reference: int | str) -> T:
 
 
 def save(row: T, title: str, **fields: Any) -> T:
-    """Numbers a new row. Call under the project's lock."""
+    """Saves the row under a title of its own, and numbers a new one. Call under the project's lock."""
     rows = type(row)._default_manager.filter(project_id=row.project_id)
     if same := rows.filter(key=key_of(title)).exclude(pk=row.pk).first():
         raise Refusal(f"{same} already has that title. Revise it, or choose another title.", "title")

@@ -19,7 +19,7 @@ class ReportFoundation(ReportDone):
     """Run by bash at the repository's root."""
 
     def proposal(self, context: ToolContext) -> Proposal | None:
-        """Brabo runs it before any person has approved it, which only a sandbox makes safe."""
+        """Proposes the command if there is no sandbox, since Brabo runs it before any person has approved it."""
         if context.contained:
             return None
         return kinds.Terminal(command=self.test_command, timeout_seconds=MAX_SECONDS, contained=False)

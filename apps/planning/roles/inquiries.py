@@ -85,7 +85,7 @@ class Analyst(Role):
 
     @contextmanager
     def checkout(self) -> Iterator[OpenCheckout]:
-        """With no set-up and no way out, since a new host would be a card."""
+        """Opens a throwaway copy with no set-up and no network, since a new host would be a card."""
         offline = partial(replace, project_id=None)
         with checkouts.throwaway(self.inquiry.project_id, self.inquiry.commit, self.lease, offline) as box:
             yield OpenCheckout(box)
@@ -144,7 +144,7 @@ def make_task(user: User, inquiry: Inquiry, title: str) -> Task:
 
 
 def follow_up(lease: Lease) -> None:
-    """A further message in the thread continues the conversation."""
+    """Resumes the agent whenever the thread gets a further message."""
     inquiry = Inquiry.objects.select_related("session").get(pk=lease.subject)
     lease.watch(inquiry.session.topic)
     with lease.atomic():

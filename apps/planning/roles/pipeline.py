@@ -52,7 +52,7 @@ def fail(brief_id: int, failure: Failure) -> None:
 
 
 def _answer_messages(runs: dict[str, Run]) -> None:
-    """A message to nobody in particular is for whoever is at work, or else for the planner who spoke last."""
+    """Resumes planners who were written to. A message to nobody is for whoever is at work, or else the last one."""
     heard = max((run.heard_seq for run in runs.values()), default=0)
     resting = [run for run in runs.values() if not run.is_active]
     default = resting[-1] if resting and len(resting) == len(runs) else None
@@ -62,7 +62,7 @@ def _answer_messages(runs: dict[str, Run]) -> None:
 
 
 def _hand_on(brief: Brief, runs: dict[str, Run]) -> None:
-    """One planner at a time, each only when those before it have nothing left."""
+    """Calls one planner at a time, each only when those before it have nothing left."""
     promoted = brief.stories.filter(status=Story.Status.PROMOTED).exists()
     reached = ORDER[: 1 if not brief.ready_at else 4 if promoted else 2]
     for role in reached:
@@ -91,7 +91,7 @@ def _call(brief: Brief, role: type[Planner]) -> None:
 
 
 def close_delivered() -> None:
-    """A brief is over when all its stories are promoted and all its tasks are merged or cancelled."""
+    """Closes each brief whose stories are all promoted and whose tasks are all merged or cancelled."""
     unfinished = Task.objects.unfinished()
     planned = Brief.objects.filter(session__status="active", plans__isnull=False)
     drafted = planned.exclude(stories__status__in=[Story.Status.DRAFT, Story.Status.RETURNED])

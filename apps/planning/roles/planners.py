@@ -37,7 +37,7 @@ OVERVIEW_LIMIT = 40_000
 
 
 def topic(project_id: int) -> str:
-    """Announced when the project's backlog or architecture changes."""
+    """The topic that is announced when the project's backlog or architecture changes."""
     return f"planning:{project_id}"
 
 
@@ -127,7 +127,7 @@ class Planner(Role):
 
     @classmethod
     def left_to_do(cls, brief: Brief) -> str | None:
-        """Read from the rows. While there is something, the role is called and cannot finish."""
+        """What the rows say that the role must still do. While there is something, it is called and cannot finish."""
         return None
 
     def unfinished(self, reply: str) -> str | None:

@@ -8,7 +8,7 @@ from apps.projects.models import Project
 
 
 def numbers(model: type[Titled], project: Project, ids: Sequence[int | str], field: str) -> list[int]:
-    """Requests name rows by id, because a removed row's number can be given to a new one."""
+    """The rows' numbers. Requests name rows by id, because a removed row's number can be given to a new one."""
     known = {
         str(pk): number for pk, number in model._default_manager.filter(project=project).values_list("pk", "number")
     }

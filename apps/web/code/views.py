@@ -29,7 +29,7 @@ Shown = tuple[str, dict[str, Any]]
 
 
 def _screen(read: Callable[[HttpRequest, Revision], Shown]) -> Callable[[HttpRequest, int], HttpResponse]:
-    """What cannot be read is said inside the screen, whose search box and branches still lead on."""
+    """Makes a view that says inside the screen what cannot be read, so its search box and branches still lead on."""
 
     @require_GET
     def view(request: HttpRequest, pk: int) -> HttpResponse:

@@ -13,7 +13,7 @@ register.simple_tag(links.url, name="code_url")
 
 @register.filter
 def cited(markup: SafeString, event: Event) -> SafeString:
-    """In the answer to a question, files and lines become links."""
+    """Links the files and lines that the answer to a question names."""
     if event.actor_kind != "agent" or event.session.kind != Session.Kind.ASK:
         return markup
     inquiry = Inquiry.objects.only("project", "commit").get(session=event.session_id)

@@ -26,7 +26,7 @@ FIRST_VISIT_LOOKS_BACK = timedelta(days=7)
 
 
 def _last_visit(request: HttpRequest) -> datetime:
-    """Loads of Home that follow each other closely are one visit, and a tab left open is none."""
+    """When the previous visit ended. Loads that follow each other closely are one visit, and an open tab is none."""
     now = timezone.now().timestamp()
     since, seen = request.session.get("visit", [now - FIRST_VISIT_LOOKS_BACK.total_seconds(), now])
     if "Live-Refresh" not in request.headers:

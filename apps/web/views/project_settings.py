@@ -31,7 +31,7 @@ def general(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def detected_tests(request: HttpRequest, pk: int) -> HttpResponse:
-    """Apart from the form, because the first look copies the whole repository."""
+    """Shows the detected command. It loads apart from the form, because the first look copies the repository."""
     project = project_of(request, pk)
     try:
         found = {"command": project_settings.detected_test_command(project)}

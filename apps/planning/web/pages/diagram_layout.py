@@ -97,7 +97,7 @@ def _assign_rows(boxes: Sequence[Box], above: dict[Box, list[Box]], columns: int
 
 
 def _route(arrow: Arrow, lanes: dict[tuple[Box, bool, int], Box]) -> list[Box]:
-    """From top to bottom. In the rows between, all arrows to one box share a lane, which is a box with no width."""
+    """The arrow's boxes from top to bottom. In between, arrows to one box share a lane: a box with no width."""
     top, bottom = sorted(arrow, key=lambda box: box.row)
     used, rows = arrow[1], range(top.row + 1, bottom.row)
     return [top, *(lanes.setdefault((used, used is top, row), Box("", width=0, row=row)) for row in rows), bottom]
@@ -133,7 +133,7 @@ def _centre(row: list[Box], width: int) -> None:
 
 
 def _line(upper: Box, lower: Box) -> str:
-    """It ends straight at both ends, where a head may be, and runs on through a lane."""
+    """The SVG path between two rows. It is straight at both ends, where a head may be, and runs on through a lane."""
     start, end, bend = upper.y + HEIGHT, lower.y, upper.y + HEIGHT + ROW_GAP // 2
     curve = f"C{upper.middle} {bend} {lower.middle} {bend - 6} {lower.middle} {end - 10}"
     return f"M{upper.middle} {start}v6{curve}V{end if lower.width else end + HEIGHT}"

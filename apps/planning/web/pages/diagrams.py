@@ -33,7 +33,7 @@ def context(name: str, modules: Sequence[ModuleDraft], outsiders: Sequence[Outsi
 
 
 def containers(modules: Sequence[ModuleDraft], outsiders: Sequence[Outsider]) -> Drawing:
-    """Modules that name the same container are drawn as one, and a module that names none is its own."""
+    """Draws one box for the modules that name the same container, and one for each module that names none."""
     groups: dict[str, list[ModuleDraft]] = {}
     for module in modules:
         groups.setdefault(titles.key_of(module.container or module.name), []).append(module)

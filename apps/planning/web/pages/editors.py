@@ -21,7 +21,7 @@ from apps.projects.lookups import project_of, row_of
 
 
 def _stored(form: forms.Form) -> list[Any]:
-    """A task names its story's criteria by number, so their wording is part of what was seen."""
+    """The values that the editor showed. A task names its criteria by number, so their wording is among them."""
     return [edits.initial(form), form.criteria if isinstance(form, TaskForm) else None]
 
 

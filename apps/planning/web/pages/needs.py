@@ -29,7 +29,7 @@ class Need:
 
 
 def of(user: User) -> list[Need]:
-    """In a constant number of queries."""
+    """All that planning needs of the person, in a constant number of queries."""
     return [*stopped(user), *_paused(user), *_with_the_person(user), *_drafts(user)]
 
 
@@ -90,7 +90,7 @@ def _with_the_person(user: User) -> list[Need]:
 
 
 def _drafts(user: User) -> list[Need]:
-    """Not while the Product Owner is still writing them."""
+    """The stories that wait for promotion, once the Product Owner has stopped writing them."""
     writing = Run.objects.active().filter(role=ProductOwner.name).values("session")
     drafts = visible(Story, user).filter(status=Story.Status.DRAFT).exclude(brief__session__in=writing)
     counts = drafts.order_by("project").values_list("project", "project__name").annotate(Count("pk"))

@@ -12,11 +12,11 @@ from apps.projects.models import Project
 
 
 def show(request: HttpRequest, template: str, project: Project, **context: Any) -> HttpResponse:
-    """`may_act` only chooses what to show. The functions that the buttons call check for themselves."""
+    """Renders a project's page. `may_act` only chooses what to show: what the buttons call checks for itself."""
     may_act = access.has_role(person(request), project.workspace_id, MemberRole.DEVELOPER)
     return render(request, template, {"project": project, "may_act": may_act, **context})
 
 
 def changed() -> HttpResponse:
-    """The page refetches its live regions, so what is typed or ticked elsewhere on it stays."""
+    """Has the page refetch its live regions, so that what is typed or ticked elsewhere on it stays."""
     return HttpResponse(headers={"HX-Trigger": "brabo:changed"})
