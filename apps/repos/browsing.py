@@ -5,13 +5,14 @@ A ref or a path from a request is looked up as text, and never reaches git where
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
+from apps.core import encodings
 from apps.core.refusals import Refusal
 from apps.core.text import decoded, storable
-from apps.repos import names
+from apps.repos import names, reading
 from apps.repos.mirror import BRANCHES, Mirror
 
 SECONDS = 20
@@ -153,10 +154,23 @@ class Revision:
         bounds = {"limit": LISTING_BYTES, "seconds": SECONDS, "env": {"LC_ALL": "C.UTF-8"}}
         said = self.mirror.git("grep", *options, stdin=query.encode(), ok=(0, 1), **bounds).data
         rows = re.findall(rb"\w{40}:([^\0]+)\0(\d+)\0([^\n]*)", said)
+        rows += self._lines_in_utf16(query)
         matches = [Match(names.to_text(path), int(line), _excerpt(text, query)) for path, line, text in rows[:MATCHES]]
         files = [path for path in self.mirror.paths(self.sha) if query.casefold() in path.casefold()]
         more = len(rows) > MATCHES or len(files) > NAMED_FILES or len(said) == LISTING_BYTES
         return Found(files[:NAMED_FILES], matches, more)
+
+    def _lines_in_utf16(self, query: str) -> Iterator[tuple[bytes, int, bytes]]:
+        """To git, such a file is binary."""
+        options = ["-l", "-z", "-P", r"^(\xff\xfe|\xfe\xff)", self.sha]
+        found = self.mirror.git("grep", *options, ok=(0, 1), limit=LISTING_BYTES, seconds=SECONDS, env={"LC_ALL": "C"})
+        if not (paths := re.findall(rb"\w{40}:([^\0]+)\0", found.data)):
+            return
+        with reading.files_at(self.mirror, self.sha) as read:
+            for path in paths:
+                if encodings.encoding_of(data := read(names.to_text(path)) or b"").startswith("utf-16"):
+                    lines = enumerate(decoded(data).split("\n"), 1)
+                    yield from ((path, at, line.encode()) for at, line in lines if query.lower() in line.lower())
 
     def files_among(self, paths: Iterable[str]) -> set[str]:
         asked = [path for path in dict.fromkeys(paths) if re.fullmatch(r"(?!\.\.?/)[^\0\n\r]+", path)]

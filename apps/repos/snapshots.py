@@ -2,7 +2,7 @@
 
 import re
 import tempfile
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -39,6 +39,7 @@ git checkout-index -z --stdin < ../paths
 {_RAW_HASHES} < ../paths
 """
 _HOLDING = 'git grep -z -l -F -f - "$where" || [ $? = 1 ]'
+_HOLDING_BYTES = 'LC_ALL=C git grep -z -l -P -f - "$where" || [ $? = 1 ]'
 _PACK = """printf '%s\n' "$tree" "^$built" | git pack-objects --quiet --revs --local --stdout"""
 
 
@@ -150,13 +151,21 @@ def _refuse_filtered(git_dir: StagingGit, paths: list[bytes]) -> None:
 def _refuse_secrets(git_dir: StagingGit, built: str, secrets: Mapping[str, object]) -> None:
     """A text that the repository held already is no secret from it."""
 
-    def holding(texts: Iterable[str], where: str) -> list[bytes]:
-        return git_dir.run(_HOLDING, "\n".join(texts).encode(), where=where).split(b"\0")[:-1]
+    def holding(texts: Collection[str], where: str) -> list[bytes]:
+        found = git_dir.run(_HOLDING, "\n".join(texts).encode(), where=where)
+        found += git_dir.run(_HOLDING_BYTES, "\n".join(map(_in_utf16, texts)).encode(), where=where)
+        return list(dict.fromkeys(found.split(b"\0")[:-1]))
 
     for text, source in secrets.items() if secrets and holding(secrets, "--cached") else ():
         if (paths := holding([text], "--cached")) and not holding([text], built):
             shown = names.listed(map(names.to_text, paths))
             raise TreeRefused(f"A secret from the {source} cannot be committed, and is in: {shown}. Take it out.")
+
+
+def _in_utf16(text: str) -> str:
+    """A pattern for its start in either byte order. git takes a NUL only in a pattern, whose size is limited."""
+    forms = (text[:500].encode(order) for order in ("utf-16-le", "utf-16-be"))
+    return "|".join("".join(f"\\x{byte:02x}" for byte in form) for form in forms)
 
 
 def _refuse_gitlinks(changes: list[_Change]) -> None:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Collection
 from urllib.parse import quote
 
 HIDDEN = "[masked secret]"
@@ -13,8 +13,10 @@ SHORTEST_LINE = 8
 class Mask:
     """It works on bytes, before anything is cut, and keeps the number of lines."""
 
-    def __init__(self, secrets: Iterable[str]) -> None:
+    def __init__(self, secrets: Collection[str]) -> None:
         forms = {form.encode(errors="replace") for secret in secrets for form in _forms(secret.strip()) if form}
+        # As `cat` shows a file in UTF-16. Without its outer NULs, this fits either byte order.
+        forms |= {secret.strip().encode("utf-16-le", "replace").strip(b"\0") for secret in secrets if secret.strip()}
         self._forms = sorted(forms, key=len, reverse=True)
 
     def __bool__(self) -> bool:

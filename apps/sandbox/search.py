@@ -22,7 +22,7 @@ LIKE_A_PATTERN = re.compile(r"\w\|\w|\.[*+]|\\[\w(.\[]|^\^")
 
 # git is kept from the checkout's .git, which may be gone, broken, or set up to run a program. It reads only
 # the index there, to find the files that are tracked though an ignore rule matches them.
-GREP = """
+GREP = r"""
 export GIT_DIR=/dev/null GIT_CONFIG_GLOBAL=/dev/null
 [ -d "$path" ] || specs=("$itself")
 if [ -n "$outside" ]; then
@@ -34,9 +34,24 @@ tracked_though_ignored() (
   GIT_DIR=$(mktemp -d) && trap 'rm -rf "$GIT_DIR"' EXIT && git init --quiet --template= &&
   GIT_WORK_TREE=. GIT_INDEX_FILE=$PWD/.git/index "${git[@]}" ls-files -z -c -i --exclude-standard -- "${specs[@]}"
 )
-look() {
+as_stored() {
   "${grep[@]}" "$@" -- "${specs[@]}"; [ $? != 128 ] || return 128
   tracked_though_ignored | GIT_LITERAL_PATHSPECS=1 xargs -0 -r "${grep[@]}" "$@" --no-exclude-standard --
+}
+in_utf16() (
+  copies=$(mktemp -d) && trap 'rm -rf "$copies"' EXIT && asked=("${grep[@]}") || exit 0
+  grep=("${git[@]}" grep --no-index -e '^(\xff\xfe|\xfe\xff)')
+  LC_ALL=C as_stored "$1" -P -l -z | while IFS= read -r -d '' file; do
+    case $(od -An -N2 -tx1 "./$file" | tr -d ' ') in fffe | feff)
+      mkdir -p "$copies/$(dirname "./$file")" && iconv -c -f UTF-16 -t UTF-8 < "./$file" > "$copies/$file"
+    esac
+  done
+  cd "$copies" && "${asked[@]}" "$@" --no-exclude-standard
+)
+look() {
+  as_stored "$@"; [ $? != 128 ] || return 128
+  # To git, UTF-16 is binary, which -I skips. So copies in UTF-8 are searched too.
+  [ "${*: -1}" != -I ] || in_utf16 "$@"
 }
 """
 

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from django.urls import reverse
 
@@ -6,7 +8,7 @@ from apps.core.refusals import Forbidden
 from apps.environments import configuring, layers, sandboxes
 from apps.repos import checkouts, provided_files
 from apps.repos.models import Given
-from apps.sandbox import files
+from apps.sandbox import files, search
 from apps.sandbox.kinds import Edit
 from apps.sandbox.masking import HIDDEN
 
@@ -182,3 +184,15 @@ def test_an_agents_brief_names_the_variables_without_their_values(give, configur
         "set_up": "make deps",
         "variables": ["REDIS_URL", "MAIL_URL", "PAY_KEY"],
     }
+
+
+@pytest.mark.parametrize("order", ["LE", "BE"])
+def test_a_secret_in_utf16_is_neither_shown_nor_committed(give, checkout, lease, order):
+    give("variable", "STRIPE_KEY", TOKEN, secret=True)
+    with sandboxes.opened(checkout.pk, lease) as agent:
+        agent.box.run(rf"printf '\357\273\277key=%s' $STRIPE_KEY | iconv -f UTF-8 -t UTF-16{order} > run.ps1")
+        assert search.lines(agent.box, "key=") == f"run.ps1:1:key={HIDDEN}"
+        for shown in (files.read(agent.box, "run.ps1"), agent.box.run("cat run.ps1").output):
+            assert TOKEN not in re.sub("[\0␀]", "", str(shown))
+    with pytest.raises(checkouts.TreeRefused, match=r"variable STRIPE_KEY .* run\.ps1"):
+        checkouts.snapshot(checkout.pk, lease)

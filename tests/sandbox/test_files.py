@@ -243,3 +243,12 @@ def test_search_gives_context_and_takes_a_case(box):
     assert search.lines(box, "total", case="sensitive") == "a:6:total"
     assert search.lines(box, "TOTAL", case="insensitive") == "a:2:Total\na:6:total"
     assert search.lines(box, "total|sum").endswith("For a pattern, set regex.")
+
+
+def test_search_looks_into_utf16(box, layout):
+    (layout.workspace / "-a b").mkdir()
+    (layout.workspace / "-a b/run.ps1").write_bytes("one\nGet-Café\n".encode("utf-16"))
+    (layout.workspace / "notes").write_text("Get-Café\n")
+    assert search.lines(box, "Café") == "notes:1:Get-Café\n-a b/run.ps1:2:Get-Café"
+    assert search.lines(box, "^G", "-a b/run.ps1", regex=True) == "-a b/run.ps1:2:Get-Café"
+    assert search.lines(box, "absent") == "No match in 2 files."

@@ -85,3 +85,10 @@ def test_a_link_reaches_its_line_and_every_kind_of_file_has_a_page(client, proje
     assert "path=long.txt&amp;page=2#L1200" in client.get(f"/projects/{project.pk}/code/search/?q=line+1200").text
     missing = client.get(links.url(project.pk, "main", "gone"))
     assert missing.status_code == 404 and "There is no “gone” in main." in missing.text
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_search_looks_into_utf16(read, origin, mirror, encoding):
+    repos.commit(origin, {"run.ps1": "\ufeffone\r\nGet-Café\r\n".encode(encoding)})
+    mirror.fetch()
+    assert read("search", q="get-café").json()["matches"] == [{"path": "run.ps1", "line": 2, "text": "Get-Café"}]
