@@ -19,7 +19,7 @@ def fault(error: BaseException) -> tuple[str, str] | None:
         cure = "Add its certificate authority to this machine's trusted ones, or name that file in SSL_CERT_FILE"
         return "has a certificate that this machine does not trust", cure
     reason = getattr(found, "reason", None) or ""
-    if reason in _PLAIN_HTTP:
+    if met_plain_text(error):
         return "does not speak HTTPS", "If it serves plain HTTP, give its address with http:// in front"
     if "CERTIFICATE" in reason:
         return "demands a client certificate, which Brabo cannot present", "Give an address that needs none"
@@ -28,6 +28,11 @@ def fault(error: BaseException) -> tuple[str, str] | None:
     if any(words in reason for words in ("PROTOCOL", "HANDSHAKE_FAILURE", "TOO_SMALL", "LEGACY")):
         return "agrees on no secure connection with this machine", "Check its address, and that it offers TLS 1.2"
     return None
+
+
+def met_plain_text(error: BaseException) -> bool:
+    """Whether the server answered without TLS."""
+    return any(isinstance(one, ssl.SSLError) and getattr(one, "reason", None) in _PLAIN_HTTP for one in _chain(error))
 
 
 def plain(error: BaseException) -> str:

@@ -47,7 +47,15 @@ def _email(channel: Channel, letter: Letter) -> None:
     except smtplib.SMTPResponseException as error:
         raise _refused(error.smtp_code, error.smtp_error) from None
     except OSError as error:
-        raise Unreachable(f"The mail server could not be used ({error}). Check BRABO_EMAIL_URL.") from None
+        raise Unreachable(_why_unusable(error)) from None
+
+
+def _why_unusable(error: OSError) -> str:
+    if tls.met_plain_text(error):
+        return "The mail server does not start with TLS. Begin BRABO_EMAIL_URL with smtp://, or give its TLS port."
+    if fault := tls.fault(error):
+        return f"The mail server {fault[0]}. {fault[1]}."
+    return f"The mail server could not be used ({tls.plain(error)}). Check BRABO_EMAIL_URL."
 
 
 def _refused(code: int, said: bytes | str) -> InfraFailure:

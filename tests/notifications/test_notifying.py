@@ -5,6 +5,7 @@ import hmac
 import json
 import re
 from datetime import timedelta
+from types import SimpleNamespace
 
 import pytest
 from django.db.models import F
@@ -16,7 +17,7 @@ from apps.accounts.models import Credential, MemberRole
 from apps.actions import decisions
 from apps.core.failures import ModelFailure
 from apps.delivery.models import Task
-from apps.notifications import channels, send_job
+from apps.notifications import channels, send_job, transports
 from apps.notifications.models import Channel, Message
 from apps.notifications.notices import notify
 from tests.support.waiting import drain, skip_timers
@@ -232,3 +233,10 @@ def test_webhooks_to_one_host_are_told_apart_without_their_addresses(owner, work
     shown = client_of(owner).get(reverse("notification-settings")).text
     names = set(re.findall(r"Send nothing more to (.*?)\?", shown))
     assert len(names) == 3 and "Alerts at hooks.example" in shown and not re.search(r"[/:=]hidden", shown)
+
+
+def test_a_mail_server_without_tls_is_explained_in_plain_words(mail_server, owner, workspace, settings):
+    settings.EMAIL_USE_SSL = True
+    subscribe(owner)
+    with pytest.raises(transports.Unreachable, match=r"^The mail server does not start with TLS\. .* smtp://"):
+        transports.deliver(Channel.objects.get(), SimpleNamespace(id="1", headline="Hello", as_email=lambda: "Hello"))
