@@ -1,8 +1,11 @@
 """A run's job: its turn, the target, the check, and then the repair that it follows."""
 
 import platform
+from datetime import timedelta
 from functools import partial
 from importlib.metadata import version
+
+from django.utils import timezone
 
 from apps.analysis import globs
 from apps.autofix import briefing, cards, following, protected_paths, repairs, reports
@@ -10,8 +13,8 @@ from apps.autofix.history import History
 from apps.autofix.models import AutofixRun
 from apps.autofix.role import Autofix
 from apps.autofix.triggers import JOB
-from apps.core.failures import Failure, InfraFailure
-from apps.core.leases import Lease
+from apps.core.failures import Failure, HostBusy, InfraFailure
+from apps.core.leases import Lease, Wait
 from apps.core.text import head_and_tail, storable_json
 from apps.delivery.checks import suites
 from apps.delivery.models import Suite
@@ -23,15 +26,28 @@ from apps.timeline import sessions
 
 NO_MODEL = "No model is connected, so nothing could be repaired. Connect one under Settings, or set BRABO_MODEL."
 
+OUTAGE_PATIENCE = timedelta(minutes=15)
+"""How long after its start a run waits for a repository that does not answer. With a repair, it waits as that does."""
+
 
 def work(lease: Lease) -> None:
     while not (run := AutofixRun.objects.select_related("project", "before").get(pk=lease.subject)).outcome:
-        if run.task_id:
-            following.follow(run, lease)
-        elif run.before:
-            _judge(run, run.before, lease)
-        else:
-            _begin(run, lease)
+        try:
+            _step(run, lease)
+        except HostBusy as busy:
+            # A program may be waiting for the outcome, so a long outage must end the run.
+            if run.task_id or timezone.now() < lease.job.created_at + OUTAGE_PATIENCE:
+                raise Wait.for_host(busy) from None
+            raise
+
+
+def _step(run: AutofixRun, lease: Lease) -> None:
+    if run.task_id:
+        following.follow(run, lease)
+    elif run.before:
+        _judge(run, run.before, lease)
+    else:
+        _begin(run, lease)
 
 
 def fail(run_id: int, failure: Failure) -> None:

@@ -28,6 +28,12 @@ def is_running(project_id: int) -> bool:
     return Job.objects.open().filter(kind=JOB, subject=project_id).exists()
 
 
+def outage(project_id: int) -> str:
+    """What the trial waits for, if that is the repository."""
+    waiting = Job.objects.open().filter(kind=JOB, subject=project_id).exclude(remote="")
+    return waiting.values_list("waiting_for", flat=True).first() or ""
+
+
 def start(user: User, project: Project, *, afresh: bool = False) -> None:
     """While one runs, a second click changes nothing."""
     access.require(user, project.workspace_id, MemberRole.MAINTAINER)

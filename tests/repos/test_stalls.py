@@ -2,15 +2,19 @@
 
 import random
 import threading
+from datetime import timedelta
 
 import pytest
 from django.db import connection
+from django.db.models import F
 from filelock import FileLock
 
+from apps.autofix import triggers
 from apps.core import remotes, schedule
 from apps.core.failures import HostBusy
 from apps.core.models import Job
 from apps.core.worker import Worker
+from apps.onboarding import trials
 from apps.oversight import repositories
 from apps.repos import mirror as mirrors
 from apps.repos import process, source, storing
@@ -143,3 +147,18 @@ def test_a_backup_does_not_wait_for_a_silent_remote(desk, silent, monkeypatch):
     monkeypatch.setattr(source, "STALL_SECONDS", 0.5)
     (checkout,) = storing.store_all()
     assert "did not answer" in checkout.not_stored
+
+
+def test_a_trial_waits_out_an_outage_and_autofix_does_for_a_while(silent, owner, adopted, scripts, monkeypatch):
+    Repository.objects.update(location=f"git://{silent.address}/store.git")
+    monkeypatch.setattr(source, "STALL_SECONDS", 0.5)
+    trials.start(owner, adopted)
+    run = triggers.start(owner, adopted, "a test", "true")
+    drain()
+    run.refresh_from_db()
+    assert not run.outcome and "did not answer" in trials.outage(adopted.pk)
+    Job.objects.update(created_at=F("created_at") - timedelta(minutes=16))
+    skip_timers()
+    drain()
+    run.refresh_from_db()
+    assert run.outcome == "unavailable" and trials.is_running(adopted.pk)
