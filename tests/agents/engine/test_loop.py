@@ -92,7 +92,7 @@ def test_a_command_that_was_interrupted_is_not_run_again(start, scripts):
         ("terminal", '{"command": "echo lax", "timeout_seconds": "5"}', "lax"),
         ("terminal", '{"command": "echo null", "timeout_seconds": null}', "null"),
         ("terminal", json.dumps({"command": r"printf 'a\0b\377'"}), "a␀b"),
-        ("terminal", '{"command": "sleep 60", "timeout_seconds": 1}', "time limit of 1 s"),
+        ("terminal", '{"command": "sleep 60", "timeout_seconds": 1}', "timed out after 1 s"),
     ],
 )
 def test_a_rough_call_gets_a_result_that_the_model_can_act_on(start, scripts, name, arguments, told):
