@@ -21,7 +21,7 @@ changed = Signal()
 """Sent with `workspace`, `user` and `deed` inside the transaction, for the app that keeps the record."""
 
 
-def _lock() -> AbstractContextManager[None]:
+def lock() -> AbstractContextManager[None]:
     """One for all workspaces, since what a person may open follows from all their memberships."""
     return locked("members")
 
@@ -29,7 +29,7 @@ def _lock() -> AbstractContextManager[None]:
 @contextmanager
 def _as_owner(user: User, workspace_id: int) -> Iterator[None]:
     """The role is read under the lock, so two owners cannot remove each other."""
-    with _lock():
+    with lock():
         access.require(user, workspace_id, MemberRole.OWNER)
         yield
 
@@ -63,7 +63,7 @@ def _settle(user: User) -> None:
 
 
 def create_workspace(user: User, name: str) -> Workspace:
-    with _lock():
+    with lock():
         if not access.is_an_owner(user):
             raise Forbidden("Only an owner can create a workspace. Ask one.")
         workspace = Workspace.objects.create(name=_read_name(name))
@@ -105,7 +105,7 @@ def invitation_of(secret: str) -> Invitation | None:
 
 def accept(user: User, invitation_id: int) -> Workspace:
     """Uses the invitation up. A `user` who is not saved yet comes to exist only if they join."""
-    with _lock():
+    with lock():
         if not (invitation := Invitation.objects.open().filter(pk=invitation_id).first()):
             raise Conflict(SPENT)
         workspace = invitation.inviter.workspace
@@ -154,7 +154,7 @@ def change_role(user: User, membership: Membership, role: str) -> None:
 def remove(user: User, membership: Membership) -> None:
     """Anyone may leave. The member's invitations go too, and so do the tokens that they made here."""
     leaves = membership.user_id == user.pk
-    with _lock() if leaves else _as_owner(user, membership.workspace_id):
+    with lock() if leaves else _as_owner(user, membership.workspace_id):
         membership = _current(membership)
         _keep_an_owner(membership)
         membership.delete()

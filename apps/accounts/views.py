@@ -18,6 +18,7 @@ from apps.accounts.authentication import person
 from apps.accounts.forms import ProfileForm, cleaned, password_form
 from apps.accounts.models import Token, User
 from apps.core import edits
+from apps.core.locks import locked
 from apps.core.refusals import Conflict, Refusal
 from apps.core.text import typed
 
@@ -78,9 +79,10 @@ def welcome(request: HttpRequest) -> HttpResponse:
 def account(request: HttpRequest) -> HttpResponse:
     profile = _profile_form(request)
     if profile.is_bound:
-        edits.check(request.POST, edits.initial(profile))
-        cleaned(profile)
-        profile.save()
+        with locked(f"user:{person(request).pk}"):
+            edits.check(request.POST, edits.initial(profile := _profile_form(request)))
+            cleaned(profile)
+            profile.save()
         messages.success(request, "Your name is saved.")
         return redirect("account-settings")
     password = password_form(person(request), ask_for_old=_needs_old_password(request))

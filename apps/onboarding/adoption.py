@@ -1,5 +1,6 @@
 """Makes a project of a repository as it is. Adopting only reads, unless a first commit is asked for."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -127,8 +128,13 @@ def connect(project: Project, found: Found) -> None:
         repository.save(update_fields=["connection", "path", "web_url"])
 
 
-def configure(user: User, project: Project, repository: str = "", **settings: Any) -> None:
-    """Changes `repository`, `name`, `autonomy`, `permissions` and delivery's settings together, or none of them."""
+def configure(
+    user: User, project: Project, repository: str = "", guard: Callable[[], None] = lambda: None, **settings: Any
+) -> None:
+    """Changes `repository`, `name`, `autonomy`, `permissions` and delivery's settings together, or none of them.
+
+    `guard` may refuse, under the lock that they are stored with.
+    """
     access.require(user, project.workspace_id, MemberRole.MAINTAINER)
     place, earlier = project.repository, project_settings.target_of(project)
     left, move = place.location, relocation.plan(project, repository) if repository else None
@@ -143,6 +149,7 @@ def configure(user: User, project: Project, repository: str = "", **settings: An
             if not move:
                 Mirror.of(project.pk).fetch()
     with project_lock(project.pk):
+        guard()
         _store(user, project, **settings)
         if move:
             relocation.carry_out(project, move)

@@ -1,6 +1,7 @@
 """What a person does to providers and their models. Pages and API both come here."""
 
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from decimal import Decimal
 
@@ -43,16 +44,21 @@ def _listing(provider: Provider, key: str) -> list[Model]:
         raise trial_call.refusal(failure, provider) from None
 
 
-def _store(workspace_id: int, connection: Connection, provider: Provider | None) -> Provider:
+def _store(
+    workspace_id: int, connection: Connection, provider: Provider | None, guard: Callable[[], None] = lambda: None
+) -> Provider:
     """A rejected key is refused. A server that is down, or that has no listing, is still stored."""
     try:
         listed = _listing(_unsaved(workspace_id, connection), connection.key)
     except Refusal as refusal:
         if refusal.field == "key":
             raise
-        return connections.store(workspace_id, connection, provider)
-    provider = connections.store(workspace_id, connection, provider)
-    listings.keep(provider, listed)
+        listed = None
+    with connections.changing(workspace_id):
+        guard()
+        provider = connections.store(workspace_id, connection, provider)
+    if listed is not None:
+        listings.keep(provider, listed)
     return provider
 
 
@@ -64,13 +70,15 @@ def add(user: User, workspace: Workspace, *, kind: str, url: str = "", key: str 
     return _store(workspace.pk, connection, None)
 
 
-def change(user: User, provider: Provider, *, url: str = "", key: str = "") -> Provider:
-    """What is blank stays. A stored key is never sent to another address."""
+def change(
+    user: User, provider: Provider, *, url: str = "", key: str = "", guard: Callable[[], None] = lambda: None
+) -> Provider:
+    """What is blank stays. A stored key is never sent to another address. `guard` may refuse, under the lock."""
     access.require(user, provider.workspace_id, MemberRole.OWNER)
     url, key = connections.read_url(provider.kind, url.strip() or provider.url), connections.read_key(key)
     if provider.credential and not key and url != provider.url:
         raise Refusal("The stored key goes only to the address that it was given for. Enter the key again.", "key")
-    return _store(provider.workspace_id, connections.read(provider.kind, url, key or _key(provider)), provider)
+    return _store(provider.workspace_id, connections.read(provider.kind, url, key or _key(provider)), provider, guard)
 
 
 def remove(user: User, provider: Provider) -> None:

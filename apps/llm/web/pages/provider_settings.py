@@ -62,9 +62,10 @@ def add_provider(request: HttpRequest) -> HttpResponse:
 def provider(request: HttpRequest, pk: int) -> HttpResponse:
     found = _provider(request, pk)
     if request.method == "POST":
-        # Under no lock, since saving asks the provider.
-        edits.check(request.POST, found.url)
-        editing.change(person(request), found, **_typed(request, "url", "key"))
+        typed = _typed(request, "url", "key")
+        editing.change(
+            person(request), found, guard=lambda: edits.check(request.POST, _provider(request, pk).url), **typed
+        )
         return saved(request)
     query = request.GET.get("q", "").strip()
     matching = [model for model in found.offered.for_chat().order_by("name") if query.lower() in model.name.lower()]
