@@ -1,4 +1,4 @@
-"""Telling an agent, as it hands in, of its new files that an ignore rule keeps out of the commit."""
+"""Telling an agent as it hands in, and then the person, of its new files that an ignore rule keeps out."""
 
 import posixpath
 import re
@@ -7,10 +7,10 @@ from contextlib import suppress
 from apps.agents.tools import file_history
 from apps.agents.tools.checkout import Terminal
 from apps.agents.tools.interface import ToolContext, ToolError, arguments_of
-from apps.delivery.models import Task
+from apps.delivery.models import Round, Task
 from apps.delivery.state import feedback
 from apps.llm.messages import ToolResult
-from apps.repos import checkouts, diffs
+from apps.repos import checkouts, diffs, names
 from apps.repos.mirror import Mirror
 from apps.sandbox.interface import WORKSPACE
 
@@ -20,8 +20,11 @@ _NAME = re.compile(r"[\w.-]+")
 _MAKES_FILES = re.compile(r"(?:>|\b(?:tee|touch|cp|mv)\b)[^;&|\n]*")
 
 
-def check(context: ToolContext, task: Task, tree: str) -> None:
-    """Raises `ToolError` once for each such file, so that handing in again leaves it out on purpose."""
+def check(context: ToolContext, task: Task, tree: str) -> list[str]:
+    """Raises `ToolError` once for each such file, so that handing in again leaves it out on purpose.
+
+    Gives those that stay out.
+    """
     assert task.checkout_id
     paths = (
         visit.path.removeprefix(f"{WORKSPACE}/")
@@ -30,13 +33,22 @@ def check(context: ToolContext, task: Task, tree: str) -> None:
     )
     written = {path for path in map(posixpath.normpath, paths) if not path.startswith(("/", "../", ".git/"))}
     if not (absent := checkouts.left_out(task.checkout_id, context.lease, tree, written)):
-        return
+        return []
     own = [*sorted(written.intersection(absent)), *sorted(_meant(context, task, tree, absent) - written)]
     results = (item.message for item in context.transcript.items if isinstance(item.message, ToolResult))
     told = "\n".join(f"{result.text}\n" for result in results if result.is_error and OPENING in result.text)
     if any(f"- {path}\n" not in told for path in own[:MOST_LISTED]):
         listed, more = own[:MOST_LISTED], len(own[MOST_LISTED:])
         raise ToolError(feedback.word("ignored", opening=OPENING, paths=listed, more=more))
+    return own
+
+
+def warnings(task: Task, round: Round, mirror: Mirror) -> list[str]:
+    """For QA and the person, of those that the agent's last hand-in left out and that the commit still lacks."""
+    left_out = ((task.run and task.run.result) or {}).get("left_out", [])
+    if not (absent := sorted(set(left_out) - set(mirror.paths(round.commit))) if left_out else []):
+        return []
+    return [f"The commit lacks new files that the agent made, since git ignores them: {names.listed(absent)}."]
 
 
 def _meant(context: ToolContext, task: Task, tree: str, paths: list[str]) -> set[str]:
