@@ -11,7 +11,7 @@ from apps.core.refusals import Conflict, Forbidden
 
 
 def rules_for(action: Action) -> list[str]:
-    """Empty where no rule would help: under a ceiling or an `ask` rule, or when each would be too wide."""
+    """The rules to offer. Empty under a ceiling or an `ask` rule, or when each would be too wide."""
     proposal = action.proposal
     if not (proposal and proposal.rule_name and action.project_id):
         return []

@@ -27,7 +27,7 @@ DECISIONS = {
 
 
 def entries(user: User) -> QuerySet[Action]:
-    """Policy decides at the moment of the proposal."""
+    """The decided actions that a person may see, with `at`. Policy decides at the moment of the proposal."""
     decided = Action.objects.visible_to(user).exclude(status=Status.PENDING)
     return decided.annotate(at=Coalesce("decided_at", "created_at")).select_related("project", "decided_by")
 
@@ -67,7 +67,7 @@ class Filters(filters.FilterSet):  # type: ignore[misc]
         return rows.filter(DECISIONS[decision])
 
     def holds(self, rows: QuerySet[Action], name: str, text: str) -> QuerySet[Action]:
-        """The payload is searched as JSON, where quotes and backslashes are escaped."""
+        """Keeps the rows that hold the text. The payload is searched as JSON, with quotes and backslashes escaped."""
         found = Q(as_json__icontains=json.dumps(text, ensure_ascii=False)[1:-1])
         found |= Q(policy_reason__icontains=text) | Q(reason__icontains=text) | Q(digest=text)
         return rows.alias(as_json=Cast("payload", TextField())).filter(found)

@@ -1,4 +1,4 @@
-"""A person's decision on an action. Page, API, admin and command all come here, and it only records."""
+"""A person's decision on an action. Page, API, admin and command all come here. It only writes rows."""
 
 from collections.abc import Sequence
 

@@ -137,7 +137,7 @@ def postpone(action: Action) -> None:
 
 
 def finish(action: Action, failure: Failure | None = None) -> None:
-    """Call in the transaction that stores what came of the action."""
+    """Marks the action executed or failed. Call in the transaction that stores what came of it."""
     action.status = Status.FAILED if failure else Status.EXECUTED
     action.set_failure(failure)
     action.save(update_fields=["status", "failure_origin", "failure_reason"])

@@ -90,7 +90,7 @@ class Action(Failable):
 
     @cached_property
     def proposal(self) -> Proposal | None:
-        """None for a kind that this release does not declare."""
+        """The payload as its kind's class. None for a kind that this release does not declare."""
         return KINDS[self.kind].model_validate(self.payload) if self.kind in KINDS else None
 
     def asks_for(self, digest: str) -> bool:
@@ -111,7 +111,7 @@ class Action(Failable):
 
     @property
     def decision(self) -> str:
-        """Of one that is no longer pending. A person's approval stays on record if the action is then withdrawn."""
+        """How it was decided, in a word. A person's approval stays on record if the action is then withdrawn."""
         if self.status == self.Status.VOIDED and not self.decided_at:
             return "withdrawn"
         return "denied" if self.status == self.Status.DENIED else "approved"

@@ -7,13 +7,12 @@ from apps.actions.events import PolicyChanged
 from apps.actions.models import Action, Override, Policy
 from apps.actions.policy import Settings
 from apps.actions.proposals import Autonomy
-from apps.core.locks import project_lock, session_lock
+from apps.core.locks import project_lock
 from apps.core.refusals import Refusal
 from apps.core.text import one_line, storable
 from apps.projects import agent_roles
 from apps.projects.models import Agent, Project
 from apps.timeline import sessions
-from apps.timeline.record import record
 from apps.timeline.vocabulary import Actor
 
 ROLE_NEEDED = MemberRole.MAINTAINER
@@ -32,7 +31,7 @@ def in_force(project_id: int | None, agent: Agent | None = None) -> Settings:
 
 
 def as_loaded_with(action: Action) -> Settings:
-    """Takes no query for one of `Action.objects.for_cards()`."""
+    """The settings in force for an action. It takes no query for one of `Action.objects.for_cards()`."""
     policy, override = getattr(action.project, "policy", None), getattr(action.agent, "override", None)
     return _settings(policy or Policy(), action.agent, override or Override())
 
@@ -44,14 +43,14 @@ def _settings(policy: Policy, agent: Agent | None, override: Override) -> Settin
 
 
 def give_command(project_id: int, purpose: str, command: str | None) -> None:
-    """Call under the project's lock, with what a person set. Blank or None takes it back."""
+    """Stores a command that a person set, which then never asks. Blank takes it back. Hold the project's lock."""
     policy = of_project(project_id)
     policy.given_commands = {key: text for key, text in {**policy.given_commands, purpose: command}.items() if text}
     policy.save()
 
 
 def configure(user: User, project: Project, *, autonomy: str | None = None, permissions: object = None) -> Policy:
-    """What is None stays as it is; `permissions` replaces all three lists. After a refusal nothing has changed."""
+    """Changes a project's policy. What is None stays, and `permissions` replaces all three lists."""
     with project_lock(project.pk):
         policy = of_project(project.pk)
         _change(user, project, policy, None if autonomy is None else _preset(autonomy), permissions)
@@ -95,6 +94,4 @@ def _change(
         row.autonomy = autonomy
     row.save()
     if changed != PolicyChanged(agent=agent):
-        standing = sessions.standing(project)
-        with session_lock(standing.pk):
-            record(standing.pk, changed, Actor.of(user))
+        sessions.note(project, changed, Actor.of(user))

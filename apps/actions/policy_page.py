@@ -46,7 +46,7 @@ def show(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def _typed_rules(request: HttpRequest) -> rules.Permissions | None:
-    """One rule a line. Each box is checked by itself, so that a refusal appears beside the right one."""
+    """Reads the form's rules, one a line. Each box is checked by itself, so that a refusal appears beside it."""
     typed: rules.Permissions = {}
     for effect in (effect for effect in rules.EFFECTS if effect in request.POST):
         typed[effect] = [line for line in request.POST.get(effect, "").splitlines() if line.strip()]

@@ -42,7 +42,7 @@ class Target:
         return self.covered_by(pattern)
 
     def narrowest_pattern(self) -> str | None:
-        """For the rule that "Always allow" adds. None if every rule that covers this would be too wide."""
+        """The pattern that "Always allow" adds. None if every rule that covers this would be too wide."""
         return ""
 
 

@@ -32,7 +32,7 @@ class Rule:
 
     @classmethod
     def parse(cls, text: object) -> "Rule":
-        """Raises ValueError with the cause and the cure."""
+        """Reads one rule, or raises ValueError with the cause and the cure."""
         written = (
             re.fullmatch(r"(\w+)\s*(?:\((.*)\))?", _SPACE.sub(" ", text).strip()) if isinstance(text, str) else None
         )
@@ -73,7 +73,7 @@ def _tidied(effect: str, text: object) -> str:
 
 
 def _merged(lists: Iterable[tuple[Any, Any]]) -> Permissions:
-    """A list that comes twice is joined, so that no `deny` rule is dropped in silence."""
+    """Checks and joins lists of rules. One that comes twice is joined, so that no `deny` rule is dropped."""
     merged: Permissions = {effect: [] for effect in EFFECTS}
     for key, texts in lists:
         effect = str(key).strip().lower()

@@ -16,7 +16,7 @@ from apps.core.refusals import Refusal
 
 @require_GET
 def page(request: HttpRequest, pk: int) -> HttpResponse:
-    """Where notifications and the audit log lead."""
+    """Shows one action, for the links in notifications and the audit log."""
     action = get_object_or_404(Action.objects.visible_to(person(request)), pk=pk)
     payload = json.dumps(action.payload, indent=2, ensure_ascii=False)
     return render(request, "actions/page.html", {"action": action, "payload": payload})
@@ -29,14 +29,14 @@ def card(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def _answers(request: HttpRequest) -> list[str]:
-    """Each question has choices and then a text box under one name, and what was typed wins."""
+    """Reads the form's answers. A question's choices and text box share a name, and what was typed wins."""
     names = takewhile(lambda name: name in request.POST, (f"answer-{at}" for at in count()))
     return [next((text for text in reversed(request.POST.getlist(name)) if text.strip()), "") for name in names]
 
 
 @require_POST
 def decide(request: HttpRequest, pk: int) -> HttpResponse:
-    """Answers with the card as it now stands, after a refusal too, so that no stale button is left."""
+    """Decides the action, and answers with its card, after a refusal too, so that no stale button is left."""
     user, reason = person(request), request.POST.get("reason", "")
     action = get_object_or_404(Action.objects.visible_to(user), pk=pk)
     try:

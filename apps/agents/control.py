@@ -26,7 +26,7 @@ JOB = "run"
 
 
 def team_topic(project_id: int) -> str:
-    """Announced when one of the project's agents may have become free."""
+    """The topic that is announced when one of the project's agents may have become free."""
     return f"team:{project_id}"
 
 
@@ -59,7 +59,7 @@ def resume(run: Run, note: str = "", keep: Keep = Keep.LATEST) -> None:
 
 
 def leave_note(run: Run, text: str, keep: Keep, images: tuple[Image, ...] = ()) -> None:
-    """The model reads it once every call has its result, and cannot finish before."""
+    """Leaves the model a message. It reads it once every call has its result, and cannot finish before."""
     run.notes.append({"text": storable(text), "keep": keep, "images": [image.model_dump() for image in images]})
     run.save(update_fields=["notes"])
 

@@ -23,7 +23,7 @@ ROLES: dict[str, type["Role"]] = {}
 
 
 class Role:
-    """Made afresh for each lease on a run."""
+    """An agent's job: its prompt, tools and limits. One is made afresh for each lease on a run."""
 
     name: ClassVar[str]
     agent_role: ClassVar[str] = ""
@@ -55,7 +55,7 @@ class Role:
             self.run.save(update_fields=["status"])
 
     def check_limits(self) -> None:
-        """Called before each model call. A role with limits of its own raises here."""
+        """Raises if a limit of the role's own is reached. It is called before each model call."""
 
     def brief(self) -> str:
         """The first message of the conversation."""
@@ -85,6 +85,6 @@ class Role:
                 yield OpenCheckout(box)
 
     def render(self, prompt: str, **values: Any) -> str:
-        """A role that extends another app's role may use that one's prompts."""
+        """Renders a prompt. A role that extends another app's role may use that one's prompts."""
         declarations = [role for role in type(self).__mro__ if issubclass(role, Role)]
         return render([Path(inspect.getfile(role)).parent / "prompts" for role in declarations], prompt, **values)

@@ -20,7 +20,7 @@ def is_by_a_person(origin: str, reason: str) -> bool:
 
 
 def by_a_person(path: str = "") -> Q:
-    """The same for the rows at this path, such as `tasks__`."""
+    """Matches the rows at this path, such as `tasks__`, that a person stopped."""
     ends = Q((f"{path}failure_reason__endswith", STOPPED)) | Q((f"{path}failure_reason__endswith", TOOK_OVER))
     quoted = Q((f"{path}failure_reason__contains", _DENIAL))
     return Q((f"{path}failure_origin", PolicyFailure.origin)) & ends & ~quoted

@@ -9,7 +9,7 @@ from typing import Any
 from apps.accounts import access, encryption
 from apps.accounts.models import MemberRole, User
 from apps.actions import policies
-from apps.core.locks import project_lock, session_lock
+from apps.core.locks import project_lock
 from apps.core.refusals import Refusal
 from apps.core.text import one_line, typed
 from apps.environments.events import EnvironmentChanged
@@ -18,7 +18,6 @@ from apps.projects.models import Project
 from apps.repos import provided_files
 from apps.repos.models import Given
 from apps.timeline import sessions
-from apps.timeline.record import record
 from apps.timeline.vocabulary import Actor
 
 COMMAND_LIMIT = 10_000
@@ -37,8 +36,7 @@ def _changing(user: User, project: Project, role: MemberRole, what: str) -> Iter
     access.require(user, project.workspace_id, role)
     with project_lock(project.pk):
         yield
-        with session_lock((standing := sessions.standing(project)).pk):
-            record(standing.pk, EnvironmentChanged(what=what), Actor.of(user))
+        sessions.note(project, EnvironmentChanged(what=what), Actor.of(user))
 
 
 def configure(user: User, project: Project, **changes: Any) -> None:

@@ -9,7 +9,7 @@ from apps.llm.money import count, dollars
 
 
 class Spend(Proposal):
-    """Amounts are in micro-dollars."""
+    """Asks to raise a budget. Amounts are in micro-dollars."""
 
     kind = "spend"
     role_needed = MemberRole.MAINTAINER

@@ -128,7 +128,10 @@ class Translations:
         self._dialect: Hashable = None
 
     def of(self, messages: list[Message], translate: Callable[[Message], T], dialect: Hashable) -> list[T]:
-        """`dialect` is all else that `translate` depends on. Do not change what this gives."""
+        """Translates the messages that are new.
+
+        `dialect` is all else that `translate` depends on. Do not change the result.
+        """
         goes_on = dialect == self._dialect and messages[: len(self._messages)] == self._messages
         known = self._translated if goes_on else []
         self._translated = [*known, *map(translate, messages[len(known) :])]

@@ -67,7 +67,7 @@ class Provider(models.Model):
 
     @property
     def is_ollama(self) -> bool:
-        """Many people reach Ollama as `openai:`, at its usual port."""
+        """Whether this is Ollama, which many people reach as `openai:`, at its usual port."""
         return self.kind == "ollama" or urlsplit(self.url).port == 11434
 
     @property
@@ -267,5 +267,5 @@ class Call(models.Model):
 
 
 def unpriced_charge(tokens: int, cached: int) -> int:
-    """With no known price, budgets count a million tokens as a dollar, and those that were cached as less."""
+    """What budgets count where no price is known: a dollar for a million tokens, and less for cached ones."""
     return max(tokens - cached, 0) + int(cached * CACHED_SHARE)

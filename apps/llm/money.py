@@ -10,7 +10,7 @@ CENT = DOLLAR // 100
 
 
 def read(text: str, field: str) -> Decimal | None:
-    """US dollars as a person types them. Blank is None."""
+    """Reads US dollars as a person types them. Blank is None."""
     if not text.strip():
         return None
     number = re.sub(r"(?i)^(us)?\$|^usd|(usd|\$)$", "", "".join(text.split()))
@@ -26,7 +26,7 @@ def read(text: str, field: str) -> Decimal | None:
 
 
 def plain(amount: Decimal | None) -> str:
-    """As it would be typed."""
+    """An amount as it would be typed."""
     return "" if amount is None else f"{amount.normalize():f}"
 
 

@@ -128,7 +128,7 @@ def choose(user: User, workspace_id: int, slots: list[Slot], typed: Mapping[str,
 
 
 def choose_for_session(user: User, session: Session, label: str, effort: str | None = None) -> None:
-    """An effort of None stays as it is."""
+    """Chooses a session's model. An effort of None stays as it is."""
     access.require(user, session.workspace_id, MemberRole.DEVELOPER)
     typed = {"model": label} if effort is None else {"model": label, "effort": effort}
     with session_lock(session.pk):
@@ -153,7 +153,7 @@ def scopes_of(project: Project | None) -> list[str]:
 
 
 def set_budget(user: User, workspace: Workspace, project: Project | None, typed: Mapping[str, str]) -> None:
-    """`typed` has US dollars by scope and, for the workspace, `time_zone`. What is left out stays."""
+    """Sets limits from `typed`: US dollars by scope, and the workspace's `time_zone`. What is left out stays."""
     access.require(user, workspace.pk, MemberRole.MAINTAINER)
     with connections.changing(workspace.pk):
         budget = budget_of(workspace, project)

@@ -29,7 +29,10 @@ class Vendor:
     """How the names begin of the models that need `output_tokens`, if not all do."""
 
     def protocol_at(self, url: str) -> Protocol:
-        """OpenAI's current models take tools only over Responses, while the servers that copy it have only chat."""
+        """The protocol for an address.
+
+        OpenAI's models take tools only over Responses, and its copies have only chat.
+        """
         return "responses" if self.protocol == "openai" and _OPENAI.match(url) else self.protocol
 
 

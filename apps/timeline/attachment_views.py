@@ -22,7 +22,7 @@ def upload(request: HttpRequest) -> HttpResponse:
 
 
 def as_download(user: User, pk: int) -> HttpResponse:
-    """Whatever its name or content, a browser saves it."""
+    """Serves an attachment so that a browser saves it, whatever its name or content."""
     attachment = get_object_or_404(Attachment.objects.visible_to(user), pk=pk)
     headers = {
         "Content-Disposition": content_disposition_header(True, attachment.name),
@@ -39,6 +39,6 @@ def download(request: HttpRequest, pk: int) -> HttpResponse:
 @require_safe
 @cache_control(private=True, max_age=3600)
 def picture(request: HttpRequest, pk: int) -> HttpResponse:
-    """Brabo's own copy, so no uploaded byte is ever shown in a page."""
+    """Serves Brabo's own copy of an image, so that no uploaded byte is ever shown in a page."""
     attachment = get_object_or_404(Attachment.objects.visible_to(person(request)).exclude(picture_type=""), pk=pk)
     return HttpResponse(attachment.picture, attachment.picture_type)

@@ -38,7 +38,7 @@ def upload(user: User, name: str, file: IO[bytes]) -> AttachedFile:
 
 
 def attach(user: User, session: Session, ids: Ids, to: str = "") -> Event | None:
-    """Call in the transaction that records what the files go with, after that event. The caller checks the role."""
+    """Attaches uploads to a session. Check the role, and call after the event that they go with, in its transaction."""
     wanted = list(dict.fromkeys(map(str, ids)))
     if not wanted:
         return None
@@ -69,7 +69,7 @@ def files_of(event: Event) -> list[AttachedFile]:
 
 
 def hand_on(from_session_id: int, to_session_id: int) -> None:
-    """For work that comes out of another session, and needs what was attached there."""
+    """Attaches one session's files to another, for work that comes out of the first."""
     for event in events_of(from_session_id):
         record(to_session_id, FilesAttached(files=files_of(event)), Actor("person", event.actor_name))
 

@@ -48,7 +48,7 @@ class AttachedFile(BaseModel):
 
 
 class FilesAttached(Payload):
-    """Agents hear it as they hear a person's message."""
+    """A person attached files. Agents hear it as they hear a message."""
 
     type = "files_attached"
     template = "timeline/attachments/event.html"
@@ -62,7 +62,7 @@ class FilesAttached(Payload):
 
 
 class AgentMessage(Payload):
-    """Replaces the bubble that was streamed under the same `message_id`."""
+    """What an agent said. It replaces the bubble that was streamed under the same `message_id`."""
 
     type = "agent_message"
     template = "timeline/events/message.html"

@@ -43,7 +43,7 @@ def event_stored(session_id: int, workspace_id: int | None) -> None:
 
 
 def _wake(group: str, news: str) -> None:
-    """Pages read what is new from the database, so one message does for a burst of events."""
+    """Tells a group's pages to look. They read what is new from the database, so one message does for a burst."""
 
     async def shortly() -> None:
         await asyncio.sleep(COALESCE_SECONDS)

@@ -21,7 +21,7 @@ class Picture:
 
 
 def picture_of(content: bytes) -> Picture | None:
-    """None for anything but a sound image of a sane size."""
+    """Makes the copy of an image. None for anything but a sound image of a sane size."""
     try:
         with Image.open(BytesIO(content), formats=FORMATS) as image:
             image.draft(None, (MOST_SIDE, MOST_SIDE))
@@ -44,7 +44,7 @@ def _fitted(image: Image.Image) -> Image.Image:
 
 
 def _encoded(image: Image.Image) -> Picture:
-    """PNG keeps a screenshot's text sharp, and JPEG keeps a photograph small."""
+    """Saves as PNG, which keeps a screenshot's text sharp, or as JPEG, which keeps a photograph small."""
     png, jpeg = BytesIO(), BytesIO()
     image.save(png, "PNG")
     if png.tell() <= MOST_PNG_BYTES:

@@ -30,7 +30,7 @@ Message = dict[str, Any]
 
 
 class PageSocket(AsyncJsonWebsocketConsumer):
-    """Open only to Brabo's own pages, and only while the person is signed in and a member."""
+    """A socket that is open only to Brabo's own pages, and only while the person is signed in and a member."""
 
     sender: asyncio.Task[None] | None = None
 
@@ -72,7 +72,7 @@ class PageSocket(AsyncJsonWebsocketConsumer):
         return self.subscriptions() if signed_in else []
 
     async def keep_sending(self) -> None:
-        """Whatever arrives during one round is sent together in the next, so a slow reader builds no backlog."""
+        """Sends in rounds. What arrives during one goes together in the next, so a slow reader builds no backlog."""
         try:
             while await self.allowed_groups() == self.groups:
                 look_again = time.monotonic() + LOOK_SECONDS

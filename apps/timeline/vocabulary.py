@@ -26,7 +26,7 @@ BRABO = Actor("system", "Brabo")
 
 
 class Payload(BaseModel):
-    """Stored events are never migrated, so a new field needs a default."""
+    """An event's data. Stored events are never migrated, so a new field needs a default."""
 
     model_config = ConfigDict(frozen=True)
 

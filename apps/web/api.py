@@ -1,3 +1,6 @@
 from django.urls import include, path
 
-urlpatterns = [path("projects/<int:pk>/code/", include("apps.web.code.api"))]
+urlpatterns = [
+    path("", include("apps.web.steering_api")),
+    path("projects/<int:pk>/code/", include("apps.web.code.api")),
+]

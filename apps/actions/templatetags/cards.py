@@ -29,7 +29,7 @@ BADGES = {
 
 
 def render_card(user: User, action: Action, role_of: RoleOf = access.role_of, **extra: Any) -> SafeString:
-    """It needs no request, since the socket renders cards too."""
+    """An action's card as this person sees it. It needs no request, since the socket renders cards too."""
     pending = action.status == Status.PENDING
     role = (pending and role_of(user, action.workspace_id)) or 0
     label, tone = BADGES[Status(action.status)]
@@ -51,7 +51,7 @@ def render_card(user: User, action: Action, role_of: RoleOf = access.role_of, **
 
 @register.simple_tag(takes_context=True)
 def card(context: template.Context, action: Action | int) -> SafeString:
-    """Takes an action, or the id that an event holds."""
+    """Shows the card of an action, or of the id that an event holds."""
     if isinstance(action, int):
         action = _loaded(context, action)
     return render_card(context["user"], action, _of_page(context).setdefault("role_of", cache(access.role_of)))
@@ -65,7 +65,7 @@ def _of_page(context: template.Context) -> dict[str, Any]:
 
 
 def _loaded(context: template.Context, pk: int) -> Action:
-    """The first card of a thread fetches the actions of all its `events`."""
+    """Finds a card's action. The first card of a thread fetches the actions of all its `events`."""
     actions: dict[int, Action] = _of_page(context).setdefault("actions", {})
     if pk not in actions:
         others = [event.data["action"] for event in context.get("events") or () if event.type == ActionProposed.type]

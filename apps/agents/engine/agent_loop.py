@@ -100,7 +100,7 @@ class Engine:
                 self._tell(nudge)
 
     def _go_beyond(self, cap: int) -> None:
-        """Unattended, the cap is extended again and again, each time only if the steps before made progress."""
+        """Extends the step cap of unattended work, each time only if the steps before made progress."""
         steps, more, position = self.run.steps, min(EXTENSION, cap), len(self.transcript.items)
         # With the shift's budget used up, the next model call waits at its card.
         if not budgets.shift_of(self.run.agent.project_id):

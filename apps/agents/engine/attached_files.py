@@ -22,7 +22,10 @@ ADVICE = (
 
 
 def path_of(file: AttachedFile, contained: bool) -> str:
-    """Needs no quoting. Uncontained, the file tools stop at the checkout's edge, and no commit holds its .git."""
+    """A file's path in the sandbox, which needs no quoting.
+
+    Uncontained, it is in .git, which tools reach and no commit holds.
+    """
     folder = "/tmp/attachments" if contained else ".git/attachments"
     stem, dot, suffix = re.sub(r"[^\w.-]+", "_", file.name).rpartition(".")
     return f"{folder}/{file.id}-{stem[:40]}{dot}{suffix[: 15 if dot else 40]}"

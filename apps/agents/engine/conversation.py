@@ -184,7 +184,7 @@ class Conversation:
             record(self.run.session_id, HistoryCompacted(), Actor.of(self.run.agent))
 
     def _notes_apart(self, point: int, room: int, limit: int) -> str:
-        """For a model that went on working when it was asked for notes, and for a turn too large for any request."""
+        """Asks for notes in a request of their own: the model went on working, or a turn is too large."""
         steps = trimming.squeeze(
             [item for item in self.items[self.run.summarised_before : point] if not item.keep], limit
         )

@@ -25,7 +25,7 @@ git ls-files -z --stage | git hash-object --stdin
 
 
 class Progress:
-    """For an agent that writes, progress is a tree that it never had before, however it came about.
+    """Judges a run's progress. For an agent that writes, that is a tree that it never had before.
 
     Reading the tree takes longer than a step does, so it is noted only where it may come to matter.
     """
@@ -54,7 +54,7 @@ class Progress:
         return not self._states.filter(digest=self.note_tree(), position__lte=at).exists()
 
     def is_made(self, steps: int) -> bool:
-        """In the last so many steps."""
+        """Whether the last so many steps made progress."""
         messages = [item.message for item in self.items]
         if not self.writes:
             return mostly_new_calls(messages, steps)

@@ -35,7 +35,7 @@ def bytes_per_token(sent: int, tokens: int) -> float | None:
 
 @dataclass(frozen=True)
 class RequestLimits:
-    """In bytes, with the system prompt and the tools already taken off."""
+    """The bytes that a request may hold, with the system prompt and the tools already taken off."""
 
     context: int
     request: int

@@ -28,7 +28,7 @@ def since_its_end(run: Run) -> list[Event]:
 
 
 def hear(run: Run, lease: Lease, transcript: Transcript) -> None:
-    """Call when every tool call has its result."""
+    """Adds the unread notes and messages to the transcript. Call when every tool call has its result."""
     messages = unheard(run)
     if not messages and not run.notes:
         return

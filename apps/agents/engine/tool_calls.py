@@ -67,7 +67,7 @@ def announcement(run_id: int, call: ToolCall) -> ToolCalled:
 
 
 def _as_diff(call: EditFiles) -> dict[str, str]:
-    """As JSON, the edits' lines would run together."""
+    """Shows edits as a diff. As JSON, their lines would run together."""
     marks, parts = {"removed": "-", "added": "+", "same": " "}, []
     for edit in call.edits:
         lines = [marks[change] + line for change, line in changed_lines(edit.old_text, edit.new_text)]
@@ -87,7 +87,7 @@ def _gist(value: object) -> str:
 
 
 def answer_open_calls(context: ToolContext, transcript: Transcript) -> None:
-    """A finishing call goes last, wherever the model put it."""
+    """Performs the calls that have no result yet. A finishing call goes last, wherever the model put it."""
     reply, results = transcript.last_turn()
     finishing = {tool.name for tool in context.role.tools if tool.finishes}
     answered = {result.call_id for result in results}
@@ -138,7 +138,7 @@ class Call:
 
     @contextmanager
     def _guarded(self) -> Iterator[None]:
-        """An unforeseen error's text may hold anything, so it goes to the log alone."""
+        """Turns an unforeseen error into a failed result. Its text may hold anything, so that goes to the log alone."""
         try:
             yield
         except (ToolError, FileProblem, BackgroundProblem, Refusal, Wait, Failure, OperationalError, InterfaceError):
@@ -224,7 +224,7 @@ class Call:
 
 
 def _without_host_paths(text: str) -> str:
-    """A message may quote a program's complaint, which names Brabo's folders."""
+    """Hides Brabo's folders, which a program's quoted complaint may name."""
     for folder in sorted(map(str, toolchains.own_folders()), key=len, reverse=True):
         text = text.replace(f"{folder}/", "…/")
     return text

@@ -41,7 +41,7 @@ class Transcript:
         self.items = [Item(MESSAGE.validate_json(message), keep) for message, keep in rows]
 
     def append(self, message: Message, keep: str = Keep.NO) -> None:
-        """Call inside the lease's transaction."""
+        """Stores a message. Call inside the lease's transaction."""
         Entry.objects.create(run=self.run, position=len(self.items), message=message.model_dump_json(), keep=keep)
         self.items.append(Item(message, keep))
 

@@ -24,7 +24,7 @@ AFTER_TIME_OUT = "If it needs longer, raise timeout_seconds. If it is a server, 
 
 
 def _without_nul(text: str) -> str:
-    """Not a pattern in the schema, which a local server would turn into grammar."""
+    """Refuses a NUL. It is no pattern in the schema, which a local server would turn into grammar."""
     if "\0" in text:
         raise ValueError("it holds a NUL byte")
     return text
@@ -106,7 +106,7 @@ class EndCommand(CheckoutTool):
 
 
 def _next_number(context: ToolContext) -> int:
-    """Counted from the stored actions, so that no number is given twice, whatever became of the sandbox."""
+    """Numbers a background command from the stored actions, so that no number is given twice."""
     commands = Action.objects.filter(session=context.run.session_id, agent=context.run.agent, kind=kinds.Terminal.kind)
     return commands.filter(payload__background=True).exclude(started_at=None).count()
 

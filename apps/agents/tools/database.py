@@ -21,5 +21,5 @@ class Lookup(Tool):
             return Output(self.look(context.run.agent.project_id, context.run.subject))
 
     def look(self, project_id: int, subject: int) -> str:
-        """Every query filters by the project. `subject` is the run's."""
+        """Answers the call. Every query filters by the project. `subject` is the run's."""
         raise NotImplementedError

@@ -11,7 +11,7 @@ _TOOLS = {"read_file": "read", "write_file": "write", "edit_file": "edit", "edit
 
 
 def of(transcript: Transcript) -> list[Visit]:
-    """Oldest first. A result that was shortened or summarised to fit the model's context counts as showing nothing."""
+    """What the tools did and showed, oldest first. A result that was shortened or summarised shows nothing."""
     replies = (item.message for item in transcript.items if isinstance(item.message, AssistantMessage))
     shortened = {call_id for reply in replies for call_id in reply.shortened}
     found = []
@@ -25,7 +25,7 @@ def of(transcript: Transcript) -> list[Visit]:
 
 
 def calls_that_worked(transcript: Transcript) -> Iterator[tuple[int, ToolCall, ToolResult]]:
-    """Each with its result, and that result's position."""
+    """The calls that worked, each with its result and that result's position."""
     calls: dict[str, ToolCall] = {}
     for position, item in enumerate(transcript.items):
         if isinstance(message := item.message, AssistantMessage):

@@ -59,7 +59,7 @@ class ToolContext:
 
     @property
     def is_ready(self) -> bool:
-        """`sandbox` has nothing to do, and so cannot fail or wait."""
+        """Whether `sandbox` has nothing to do, and so cannot fail or wait."""
         return self._box is not None and self._attached_up_to >= self.run.heard_seq
 
     def sandbox(self) -> Sandbox:
@@ -94,7 +94,7 @@ class Tool(BaseModel):
         return None
 
     def transaction(self, context: ToolContext) -> AbstractContextManager[object]:
-        """A tool that only writes rows is performed and answered in one transaction, so that it happens once."""
+        """The transaction that a call is performed and answered in, so that one that only writes rows happens once."""
         return nullcontext()
 
     def perform(self, context: ToolContext) -> Output:
@@ -109,7 +109,7 @@ def spec_of(tool: type[Tool]) -> ToolSpec:
 
 
 def _plain(node: Any, definitions: dict[str, Any]) -> Any:
-    """Without references, which some providers reject, and without generated titles, which only cost tokens."""
+    """A schema without references, which some providers reject, or generated titles, which only cost tokens."""
     if isinstance(node, list):
         return [_plain(item, definitions) for item in node]
     if not isinstance(node, dict):
@@ -127,7 +127,7 @@ _LENIENT: dict[str, Any] = {"strict": False, "parse_constant": str, "object_hook
 
 
 def arguments_of(call: ToolCall) -> dict[str, Any]:
-    """Models also send nothing for no arguments, encode them twice, and give null for what they leave out."""
+    """Reads a call's arguments. Models also send nothing for none, encode them twice, and give null for unset."""
     try:
         value = json.loads(call.arguments.strip() or "{}", **_LENIENT)
         if isinstance(value, str):

@@ -32,7 +32,7 @@ class AskPerson(Tool):
     questions: list[Query] = Field(min_length=1, max_length=8)
 
     def proposal(self, context: ToolContext) -> Proposal | None:
-        """What a person has decided stands, even if they then left."""
+        """The question, unless the project works unattended. What a person has decided stands, even if they left."""
         question = Question(questions=self.questions)
         asked = Action.objects.filter(session=context.run.session_id, kind=question.kind)
         decided = asked.filter(status__in=[Action.Status.APPROVED, Action.Status.DENIED])
@@ -67,7 +67,7 @@ class AskPerson(Tool):
 
 
 def withdraw_where_unattended() -> None:
-    """A question that was already waiting when the person left wakes its run, which then assumes the answer."""
+    """Withdraws the questions that were waiting when the person left. Their runs then assume the answers."""
     for action in Action.objects.pending().filter(kind=Question.kind, project__shifts__until__gt=Now()):
         if action.project_id and shifts.applies(action.project_id):
             with session_lock(action.session_id):

@@ -32,11 +32,11 @@ WHERE relnamespace = quote_ident(current_schema())::regnamespace AND relname = A
 
 
 class NoReader(InfraFailure, CommandError):
-    """`manage.py migrate` prints it with no traceback."""
+    """The role cannot be set up. `manage.py migrate` prints this with no traceback."""
 
 
 def name(using: str = DEFAULT_DB_ALIAS) -> str:
-    """Roles belong to the whole server. With a shared one, each installation's user could read the others' tables."""
+    """This installation's own role. With a shared one, each installation's user could read the others' tables."""
     whole = f"brabo_reader_{connections[using].settings_dict['NAME']}"
     if len(whole.encode()) <= LONGEST_NAME:
         return whole
@@ -44,14 +44,14 @@ def name(using: str = DEFAULT_DB_ALIAS) -> str:
 
 
 def tables() -> set[str]:
-    """Those of the allowed models, and those that link two of them."""
+    """The tables of the allowed models, and those that link two of them."""
     links = (field for model in ALLOWED for field in model._meta.many_to_many if field.related_model in ALLOWED)
     return {model._meta.db_table for model in ALLOWED} | {field.m2m_db_table() for field in links}
 
 
 @contextmanager
 def reading(using: str = DEFAULT_DB_ALIAS) -> Iterator[None]:
-    """Evaluate every query inside it. It ends by rolling back, which gives an outer transaction its own role again."""
+    """Runs the queries inside it as the role. It ends by rolling back, which restores an outer transaction's role."""
     with transaction.atomic(using):
         with connections[using].cursor() as cursor:
             # "$user" in the search path would come to mean the reader.
@@ -82,7 +82,7 @@ def provide(using: str = DEFAULT_DB_ALIAS, **unused: Any) -> None:
 
 
 def _still_needed(using: str) -> list[str]:
-    """Goes by what the role can do in effect, so also by what it gets from PUBLIC or from another role."""
+    """The statements still to run, by what the role can do in effect, also through PUBLIC or another role."""
     with connections[using].cursor() as cursor:
         cursor.execute(_STANDING, [name(using)])
         exists, too_strong, sees_schema, usable, user, schema = cursor.fetchone()

@@ -16,7 +16,7 @@ CHANGED = {"HX-Trigger": "brabo:changed"}
 
 
 def context(project: Project) -> dict[str, Any]:
-    """For `agents/_unattended.html`."""
+    """The values for `agents/_unattended.html`."""
     shift = budgets.shift_of(project.pk)
     running = {"until": shifts.as_typed(shift), "shared": budgets.of_shift(shift)} if shift else {}
     return {"shift": shift, "sleep_warning": suspend_warning.warning(), **running}

@@ -11,7 +11,7 @@ from apps.accounts import access
 from apps.accounts.models import MemberRole, User
 from apps.agents.events import ShiftChanged
 from apps.core import schedule
-from apps.core.locks import project_lock, session_lock
+from apps.core.locks import project_lock
 from apps.core.refusals import Conflict, Refusal
 from apps.llm import money
 from apps.llm.models import Shift
@@ -19,7 +19,6 @@ from apps.llm.providers import choice
 from apps.llm.spending import budgets
 from apps.projects.models import Project
 from apps.timeline import sessions
-from apps.timeline.record import record
 from apps.timeline.vocabulary import Actor
 
 ROLE_NEEDED = MemberRole.MAINTAINER
@@ -34,7 +33,7 @@ def applies(project_id: int) -> bool:
 
 
 def start(user: User, project: Project, until: str, budget: str) -> Shift:
-    """Both are as the person typed them."""
+    """Starts unattended work. `until` and `budget` are as the person typed them."""
     access.require(user, project.workspace_id, ROLE_NEEDED)
     zone = ZoneInfo(project.workspace.time_zone)
     end, amount = read_end(until, zone), money.read(budget, "budget")
@@ -49,7 +48,7 @@ def start(user: User, project: Project, until: str, budget: str) -> Shift:
 
 
 def end(user: User, project: Project) -> None:
-    """The work goes on, and asks as usual."""
+    """Ends unattended work early. The work goes on, and asks as usual."""
     access.require(user, project.workspace_id, ROLE_NEEDED)
     with project_lock(project.pk):
         if not (shift := budgets.shift_of(project.pk)):
@@ -60,9 +59,7 @@ def end(user: User, project: Project) -> None:
 
 
 def _note(user: User, project: Project, event: ShiftChanged) -> None:
-    session = sessions.standing(project)
-    with session_lock(session.pk):
-        record(session.pk, event, Actor.of(user))
+    sessions.note(project, event, Actor.of(user))
     schedule.announce(choice.topic(project.workspace_id))
 
 
@@ -72,7 +69,7 @@ def as_typed(shift: Shift) -> str:
 
 
 def read_end(text: str, zone: ZoneInfo) -> datetime:
-    """A time of day is its next occurrence. With no offset, it is on the clock of the workspace's time zone."""
+    """Reads the end. A time of day is its next occurrence, and with no offset it is in the workspace's time zone."""
     now = timezone.now().astimezone(zone)
     try:
         end = datetime.combine(now.date(), forms.TimeField(input_formats=TIMES).clean("".join(text.split())), zone)

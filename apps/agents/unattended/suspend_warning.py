@@ -9,7 +9,7 @@ KEEPERS = {"caffeinate", "systemd-inhibit"}
 
 
 def warning() -> str | None:
-    """A server has no battery and no desktop."""
+    """Warns that this machine may sleep, unless it is kept awake or, like a server, has no battery and no desktop."""
     if sys.platform == "darwin":
         sign, cure = "is a Mac", "caffeinate -is brabo up"
     else:

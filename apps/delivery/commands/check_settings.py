@@ -8,7 +8,7 @@ from typing import Any
 from apps.accounts import access
 from apps.accounts.models import MemberRole, User
 from apps.analysis import globs
-from apps.core.locks import project_lock, session_lock
+from apps.core.locks import project_lock
 from apps.core.refusals import Refusal
 from apps.core.text import one_line, typed
 from apps.delivery.checks.browser.page_loader import MOST_PAGES
@@ -17,7 +17,6 @@ from apps.delivery.models.checks import CheckSettings
 from apps.delivery.state.project_settings import COMMAND_LIMIT
 from apps.projects.models import Project
 from apps.timeline import sessions
-from apps.timeline.record import record
 from apps.timeline.vocabulary import Actor
 
 ROLE_NEEDED = MemberRole.MAINTAINER
@@ -41,9 +40,8 @@ def configure(user: User, project: Project, **changes: Any) -> CheckSettings:
             setattr(settings, name, value)
         settings.save()
         if changed:
-            standing, told = sessions.standing(project), {name: json.dumps(value) for name, value in changed.items()}
-            with session_lock(standing.pk):
-                record(standing.pk, ChecksChanged(settings=told), Actor.of(user))
+            told = {name: json.dumps(value) for name, value in changed.items()}
+            sessions.note(project, ChecksChanged(settings=told), Actor.of(user))
     return settings
 
 

@@ -100,7 +100,7 @@ class _Glance:
 
 
 def _replayable(request: Request, without_reasoning: bool) -> Request:
-    """Reasoning that the provider no longer accepts goes as if another model had written it, which is not at all."""
+    """The request without the reasoning that the provider no longer accepts."""
     messages = request.messages
     fresh_starts = (at for at, message in enumerate(messages) if message.role == "assistant" and message.reasons_afresh)
     start = len(messages) if without_reasoning else max(fresh_starts, default=0)

@@ -59,7 +59,7 @@ def _price(call: Call, model: Model, usage: Usage) -> None:
 
 
 def _transaction(call: Call) -> AbstractContextManager[None]:
-    """Needs no lease: the money is spent even if the job was stopped."""
+    """A transaction for a call's rows. It needs no lease: the money is spent even if the job was stopped."""
     return session_lock(call.session_id) if call.session_id else transaction.atomic()
 
 
@@ -74,7 +74,7 @@ def _settle(call: Call, allowances: list[Allowance]) -> None:
 
 
 def settle_abandoned() -> None:
-    """A call whose worker died counts at the estimate that it started with."""
+    """Counts each call whose worker died at the estimate that it started with."""
     holder = Job.objects.leased().filter(Q(fence=OuterRef("fence")) | Q(ended_at__isnull=False), pk=OuterRef("job_id"))
     recent_test = Q(job_id=None, started_at__gt=timezone.now() - timedelta(hours=1))
     for call in Call.objects.filter(~Exists(holder), ~recent_test, outcome=Outcome.RUNNING):

@@ -23,7 +23,7 @@ MOST_BROKEN_REPLIES = 8
 
 
 def pause(provider: Provider, outage: Outage) -> None:
-    """Calls that were in flight together count as one strike."""
+    """Pauses a provider, longer with each strike. Calls that were in flight together count as one."""
     with transaction.atomic():
         provider.refresh_from_db(from_queryset=Provider.objects.select_for_update(no_key=True))
         provider.strikes += not provider.pause_left
@@ -34,7 +34,7 @@ def pause(provider: Provider, outage: Outage) -> None:
 
 
 def lift(provider: Provider) -> None:
-    """A person has mended the provider, or shown that it works."""
+    """Ends a pause, once a person has mended the provider or shown that it works."""
     Provider.objects.filter(pk=provider.pk).update(strikes=0, paused_until=None, pause_reason="")
     schedule.announce(choice.topic(provider.workspace_id))
 
@@ -64,7 +64,7 @@ def usable(lease: Lease, hold: Hold, session: Session, model: Model, *, may_fall
 
 
 def _count_wait(hold: Hold, provider: Provider, seconds: float) -> None:
-    """A job that was woken early does not count the same stretch twice."""
+    """Adds to the time that a job has waited. One that was woken early does not count a stretch twice."""
     now = timezone.now()
     counted_until, hold.waits_until = max(hold.waits_until or now, now), now + timedelta(seconds=seconds)
     hold.waited_seconds += (hold.waits_until - counted_until).total_seconds()
@@ -74,7 +74,7 @@ def _count_wait(hold: Hold, provider: Provider, seconds: float) -> None:
 
 
 def _tell(lease: Lease, hold: Hold, session: Session, event: ProviderPaused | FallbackUsed) -> None:
-    """Once an outage, not once an attempt."""
+    """Records the event once for an outage, not for each attempt."""
     if (news := f"{event.type}:{event.provider}") not in hold.news:
         hold.news.append(news)
         with lease.atomic():

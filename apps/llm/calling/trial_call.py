@@ -42,7 +42,7 @@ def refusal(failure: Failure, provider: Provider) -> Refusal:
 
 
 def run(model: Model, key: str, effort: str = "") -> Trial:
-    """The model and its provider need not be saved."""
+    """Makes the call, or refuses with the cause. The model and its provider need not be saved."""
     call = Call(workspace_id=model.provider.workspace_id, purpose="test")
     allowances = budgets.allowances(call)
     if any(allowance.is_used_up for allowance in allowances):

@@ -40,7 +40,7 @@ class Choice:
 
 
 def topic(workspace_id: int) -> str:
-    """Announced when the workspace's models or budgets change."""
+    """The topic that is announced when the workspace's models or budgets change."""
     return f"models:{workspace_id}"
 
 
@@ -60,7 +60,7 @@ def ladder(
 
 
 def assignments(workspace_id: int, *targets: str) -> dict[str, Assignment]:
-    """The assignments of these targets, or of all if none is named."""
+    """The assignments by target: of these targets, or else of all."""
     rows = Assignment.objects.filter(workspace_id=workspace_id).select_related("model__provider__credential")
     return {row.target: row for row in (rows.filter(target__in=targets) if targets else rows)}
 
@@ -70,7 +70,7 @@ def assigned(workspace_id: int, *targets: str) -> dict[str, Model]:
 
 
 def first(rungs: Mapping[str, str], rows: Mapping[str, Assignment]) -> Choice | None:
-    """The tour's model outranks every other, so that a tour never spends."""
+    """The first rung that has a model. The tour's model outranks every other, so that a tour never spends."""
     found = (Choice(row.model, target, why, row.effort) for target, why in rungs.items() if (row := rows.get(target)))
     return min(found, key=lambda one: not one.model.is_scripted, default=None)
 

@@ -31,7 +31,7 @@ class Connection:
 
 
 def _bare(text: str, name: str, limit: int) -> str:
-    """Without the spaces and quotes that come along when a value is copied."""
+    """A value without the spaces and quotes that come along when it is copied."""
     return typed(text, name, limit=limit).strip("\"'\ufeff\u200b ")
 
 
@@ -77,7 +77,7 @@ def read_key(text: str) -> str:
 
 
 def read_model_name(text: str, provider: str) -> str:
-    """Takes the name alone, or the whole label."""
+    """Reads a model's name, given alone or as its whole label."""
     name = _bare(text, "model", 200).removeprefix(f"{provider}:").strip()
     if not name or not name.isprintable():
         raise Refusal("Type the model's name on one line, as the provider spells it.", "model")
@@ -85,7 +85,7 @@ def read_model_name(text: str, provider: str) -> str:
 
 
 def read_effort(text: str, field: str = "effort") -> str:
-    """Blank is the default."""
+    """Reads a typed effort. Blank is the default."""
     effort = _bare(text, "effort", 100).lower()
     if effort not in ("", "default", *Effort.values):
         raise Refusal(f"The effort must be one of: {', '.join(Effort.values)}. Leave it blank for the default.", field)

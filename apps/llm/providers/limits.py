@@ -11,7 +11,7 @@ _CURRENT_CLAUDE = re.compile(r"claude-[a-z]+-(4[-.][5-9]|[5-9])(?!\d)")
 
 
 def context_of(model: Model) -> int | None:
-    """What a person or the provider said, else the catalogue's figure."""
+    """A model's context size: what a person or the provider said, else the catalogue's figure."""
     return model.context_tokens or prices.catalogue_context(model)
 
 

@@ -66,12 +66,12 @@ def cure(model: Model) -> str:
 
 
 def _runs_locally(model: Model) -> bool:
-    """Ollama's cloud models always have their full context."""
+    """Whether Ollama runs the model itself. Its cloud models always have their full context."""
     return model.provider.is_ollama and not model.name.endswith((":cloud", "-cloud"))
 
 
 async def _loaded(model: Model, key: str) -> int | None:
-    """0 if the server is too old to say. None if it does not answer as Ollama does, which the call will report."""
+    """The loaded context size. 0 if the server is too old to say, and None if it does not answer as Ollama does."""
     import httpx2
 
     provider, names = model.provider, (model.name.lower(), f"{model.name.lower()}:latest")

@@ -28,7 +28,7 @@ def read_environment() -> StartingModel | None:
 
 
 def read(label: str, url: str, key: str, effort: str, source: str) -> StartingModel:
-    """`source` is the variable or the option that the label came from."""
+    """Reads a model's label. `source` is the variable or the option that it came from."""
     kind, colon, name = label.partition(":")
     if not colon:
         raise Refusal(f"{source} must be provider:name, where the provider is one of: {', '.join(VENDORS)}.")

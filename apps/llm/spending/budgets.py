@@ -71,7 +71,7 @@ def of_shift(shift: Shift) -> Allowance:
 
 
 def allowances(call: Call) -> list[Allowance]:
-    """Every writer takes the meters in this order, so none can deadlock.
+    """The budgets that a call falls under. Every writer takes the meters in this order, so none can deadlock.
 
     A shift's budget stands in for those of the task, the session and the day, whose meters still count.
     """

@@ -91,7 +91,7 @@ def total(calls: QuerySet[Call]) -> Spent:
 
 
 def grouped(calls: QuerySet[Call], field: str) -> defaultdict[Any, Spent]:
-    """A key with no calls reads as nothing spent."""
+    """The totals for each value of a field. A key with no calls reads as nothing spent."""
     return defaultdict(Spent, {row.pop(field): Spent(**row) for row in calls.values(field).annotate(**_TOTALS)})
 
 

@@ -52,7 +52,7 @@ def _family(name: str) -> tuple[list[str], list[int]]:
 
 @lru_cache(maxsize=2000)
 def _newest_relative(catalogue: str, name: str) -> "tuple[types.Provider, types.ModelInfo] | None":
-    """Models come out faster than the catalogue, and mostly cost about what the last of their family did."""
+    """The catalogue's latest model of the same family, which mostly costs about what a newer one does."""
     from genai_prices.data_snapshot import get_snapshot
 
     words = _family(name)[0]

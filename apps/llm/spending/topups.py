@@ -76,7 +76,7 @@ def _proposal(spent: Allowance, model: Model) -> Spend:
 
 
 def _heed_denial(hold: Hold, spent: Allowance, call: Call) -> None:
-    """A denial stops the runs that waited for it. The hold goes with it, so that Retry asks anew."""
+    """Stops a run whose card was denied. The hold goes with it, so that Retry asks anew."""
     card = hold.card
     if card and card.status == Status.DENIED and card.subject == spent.key:
         hold.delete()
@@ -106,7 +106,7 @@ def _take_up(lease: Lease, hold: Hold) -> None:
 
 
 def withdraw_needless_cards() -> None:
-    """The runs that waited were stopped, or went on because a new day began or a person raised the limit."""
+    """Withdraws the cards that no run waits for: it was stopped, a new day began, or the limit was raised."""
     Hold.objects.filter(job__ended_at__isnull=False).delete()
     needless = Action.objects.pending().filter(kind=Spend.kind, holds=None)
     for card in needless:

@@ -24,7 +24,7 @@ register.filter("output_of", limits.output_of)
 
 @register.filter
 def price(model: Model) -> str:
-    """Of a million tokens in, and of a million out."""
+    """The price of a million tokens in, and of a million out."""
     mark = "~" * prices.is_estimate(model)
     return " / ".join(f"{mark}${_at_least_cents(one)}" for one in prices.list_prices(model) or ())
 
@@ -45,7 +45,7 @@ def efforts() -> list[tuple[str, str]]:
 
 @register.simple_tag
 def session_model(session: Session, user: User) -> dict[str, Any]:
-    """Agents that have worked here may each have another model than the session's."""
+    """The values for a session's model panel. Each agent that worked there may have had another model."""
     slot = preferences.session_slot(session)
     names = session.calls.values("agent")
     agents = session.project.agents.filter(name__in=names).order_by("pk") if session.project else ()

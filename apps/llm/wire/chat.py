@@ -50,7 +50,7 @@ def body(model: Model, request: Request) -> Json:
 
 
 def output_limit(model: Model, most: int) -> Json:
-    """Most servers allow all that the model can write, unless they are told less."""
+    """The output limit to send, if any. Most servers allow all that the model can write, unless told less."""
     vendor = model.provider.vendor
     if "output_tokens" in model.edited or (vendor.output_tokens and model.name.startswith(vendor.terse_models)):
         return {"max_completion_tokens" if _OPENAI_REASONER.match(model.name) else "max_tokens": most}
@@ -185,14 +185,14 @@ class Reader:
 
 
 def _is_another(call: PartialCall, call_id: str, has_arguments: bool) -> bool:
-    """Some servers give every call the same index, or none. Others repeat a call's name in each of its pieces."""
+    """Whether a piece begins a new call. Some servers give all one index, or none, or repeat a call's name."""
     if call.name and call_id and call_id != call.id:
         return True
     return has_arguments and sanitising.arguments(call.arguments) is not None
 
 
 def usage_of(usage: Json, read: str, written: str) -> Usage:
-    """OpenAI's two protocols differ only in their words for what was `read` and `written`."""
+    """Reads token counts. OpenAI's two protocols differ only in their words for what was `read` and `written`."""
     given, made = usage.get(f"{read}_tokens_details") or {}, usage.get(f"{written}_tokens_details") or {}
     prompt, completion = int(usage.get(f"{read}_tokens") or 0), int(usage.get(f"{written}_tokens") or 0)
     # Gemini counts its reasoning in the total alone.

@@ -56,7 +56,7 @@ IDLE_GLANCE_SECONDS = 0.25
 
 @cache
 def client() -> "httpx2.AsyncClient":
-    """For the event loop's thread only. It follows no redirect, so a key goes only to the address it was given for."""
+    """The event loop's HTTP client. It follows no redirect, so a key goes only to the address it was given for."""
     import httpx2
 
     return httpx2.AsyncClient(

@@ -63,7 +63,7 @@ class Unreachable(Outage):
 
 
 class WrongSetting(Exception):
-    """A run is sent to Settings for the cure. A form there shows `cause` beside `field`."""
+    """A failure that a setting cures. A run is sent to Settings, where a form shows `cause` beside `field`."""
 
     def __init__(self, field: str, cause: str, cure: str, quote: str = "") -> None:
         super().__init__(f"{cause} {cure} in Settings → Models, then retry.{quote}")

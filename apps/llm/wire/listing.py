@@ -73,7 +73,7 @@ async def _get(provider: Provider, key: str, seconds: float) -> list[Any]:
 
 
 async def _add_ollamas_details(provider: Provider, key: str, entries: list[Any]) -> None:
-    """Only Ollama's own API tells abilities. Its context size is the model's most, which only a cloud model gets."""
+    """Adds abilities from Ollama's own API. Its context size is the model's most, which only a cloud model gets."""
     url, headers = provider.url.removesuffix("/v1") + "/api/show", headers_for(provider, key)
     for entry in entries:
         shown = (await client().post(url, json={"model": entry["id"]}, headers=headers)).json()
@@ -83,7 +83,7 @@ async def _add_ollamas_details(provider: Provider, key: str, entries: list[Any])
 
 
 async def _add_geminis_details(provider: Provider, key: str, entries: list[Any]) -> None:
-    """Only Gemini's own API tells sizes, and what a model is for."""
+    """Adds sizes, and what a model is for, which only Gemini's own API tells."""
     url = provider.url.removesuffix("/openai") + "/models?pageSize=1000"
     answer = (await client().get(url, headers={"x-goog-api-key": key})).json()
     details = {_at(one, "name"): one for one in _at(answer, "models") or ()}
@@ -113,7 +113,7 @@ def _is_named(entry: Any) -> bool:
 
 
 def _is_chat_model(entry: dict[str, Any]) -> bool:
-    """By what the listing says, or else by its name."""
+    """Whether a model is for chat, by what the listing says or else by its name."""
     kind, abilities = entry.get("type"), entry.get("capabilities")
     if entry.get("lifecycle") == "retired" or kind not in (
         None,
@@ -139,7 +139,7 @@ def _size(value: Any) -> int | None:
 
 
 def _price(value: Any, tokens: int = 1_000_000) -> Decimal | None:
-    """From the price of so many tokens. A router lists -1, since its price depends on where it routes."""
+    """A million tokens' price, from that of so many. A router lists -1, since it depends on where it routes."""
     try:
         price = Decimal(str(value)) * 1_000_000 / tokens
         return round(price, 6) if 0 <= price < 100_000 else None

@@ -113,7 +113,7 @@ def _anthropic(model: Model, effort: str, most_output: int, summaries: bool) -> 
 
 
 def _thinking_types(model: Model, effort: str) -> list[str]:
-    """As the listing says, else as the name suggests."""
+    """The kinds of thinking that a model takes: as the listing says, else as the name suggests."""
     if model.thinking_types is not None:
         return list(model.thinking_types)
     if _CLAUDE_WITHOUT.search(model.name):

@@ -31,7 +31,7 @@ class Usage:
 
     @property
     def is_plausible(self) -> bool:
-        """Some servers report -1 for what they did not count."""
+        """Whether the counts can be right. Some servers report -1 for what they did not count."""
         figures = (self.input, self.cached, self.cache_write, self.output, self.reasoning, self.cost or 0)
         return all(0 <= figure < 10**9 for figure in figures)
 
@@ -112,7 +112,7 @@ class Reply:
 
     @property
     def text(self) -> str:
-        """Some servers leave the reasoning in the content, between tags."""
+        """The text without the reasoning, which some servers leave in the content, between tags."""
         thought = _THINK_TAGS.match(self.content)
         return storable(self.content[thought.end() :] if thought else self.content)
 

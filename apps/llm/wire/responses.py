@@ -43,7 +43,7 @@ def output_limit(model: Model, most: int) -> Json:
 
 
 def _cache_key(request: Request) -> str:
-    """The same for all of a run's requests, so that they reach the machine that has their prefix."""
+    """A key that all of a run's requests share, so that they reach the machine that has their prefix."""
     opening = [request.system, *(message.text for message in request.messages[:1])]
     return hashlib.sha256(json.dumps(opening).encode()).hexdigest()[:32]
 
@@ -65,7 +65,7 @@ def _content(message: UserMessage | ToolResult, model: Model) -> str | list[Json
 
 
 def _assistant(message: AssistantMessage, label: str) -> list[Json]:
-    """An item's id goes only with the reasoning that led to it: the provider refuses either one without the other."""
+    """A reply as items. An id goes only with the reasoning that led to it: the provider refuses either alone."""
     items: list[Json] = []
     reasoned = False
     for block, part in message.in_order():
@@ -160,7 +160,7 @@ class Reader:
             self.reply.ended = True
 
     def _fail(self, error: Any) -> None:
-        """OpenAI reports inside the stream even what is wrong with the request, which no waiting would mend."""
+        """Raises an error from the stream, where OpenAI reports even a bad request, which no waiting would mend."""
         code = str(error.get("code") or error.get("type")) if isinstance(error, dict) else ""
         if not _REFUSED.search(code):
             raise ProviderError(error, 400 if _REJECTED.search(code) else None)

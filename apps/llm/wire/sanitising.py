@@ -36,7 +36,7 @@ def function(call: ToolCall) -> dict[str, str]:
 
 
 def arguments(sent: str) -> dict[str, Any] | None:
-    """None unless they are a JSON object."""
+    """A call's arguments, or None unless they are a JSON object."""
     try:
         value = from_json(sent, allow_inf_nan=False)
     except ValueError:

@@ -20,7 +20,7 @@ _GEMINI_KEYWORDS = frozenset(
 
 
 def portable(schema: Any) -> Any:
-    """llama.cpp compiles a schema to a grammar. A long repetition voids it, and a pattern can match a closing quote."""
+    """A schema that llama.cpp can compile. A long repetition voids its grammar, and a pattern can match a quote."""
     if isinstance(schema, list):
         return [portable(item) for item in schema]
     if isinstance(schema, dict):
@@ -29,7 +29,7 @@ def portable(schema: Any) -> Any:
 
 
 def _troubles(key: str, value: Any) -> bool:
-    """The value's type tells a keyword from an argument of the same name."""
+    """Whether a keyword must go. The value's type tells a keyword from an argument of the same name."""
     if key == "pattern":
         return isinstance(value, str)
     return key in ("maxLength", "maxItems") and isinstance(value, int) and value > LONGEST_REPETITION

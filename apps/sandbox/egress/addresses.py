@@ -26,7 +26,7 @@ PRIVATE = "it is a loopback, private or link-local address, and no owner has lis
 
 
 def lookup(host: str) -> list[str]:
-    """Empty if the name does not resolve."""
+    """A name's addresses. Empty if it does not resolve."""
     with suppress(OSError):
         return [str(found[4][0]) for found in socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)]
     return []
@@ -46,7 +46,7 @@ def literal(host: str) -> list[Address]:
 
 
 def objection(addresses: list[Address], port: int, *, listed: bool) -> str | None:
-    """One bad address spoils the name, whatever its others are."""
+    """Why a sandbox may not connect to these addresses, if so. One bad address spoils the name."""
     if any(_is_brabo(_unwrapped(address), port) for address in addresses):
         return OWN_PORT
     return PRIVATE if not listed and any(map(is_private, addresses)) else None

@@ -27,7 +27,7 @@ EVENTS = 20
 
 
 class Refused(Exception):
-    """The text says why, to the program that connected."""
+    """A connection that is not let through. The text says why, to the program that connected."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Report:
 
 
 class Admission:
-    """`admit` runs on the proxy's loop, and `report` on the thread that runs commands."""
+    """Judges one sandbox's connections. `admit` runs on the proxy's loop, and `report` on the commands' thread."""
 
     def __init__(self, project_id: int, lease: Lease, command: Callable[[], str]) -> None:
         self.project_id, self.lease, self.command = project_id, lease, command
@@ -50,7 +50,7 @@ class Admission:
         """Each host that took a card during this command, and whether it was answered in time."""
 
     def report(self) -> Report:
-        """What has happened since the last one."""
+        """Takes what has happened since the last report."""
         with self._lock:
             remarks, self._remarks = tuple(self._remarks), {}
             asked, self._asked = self._asked, {}
@@ -85,7 +85,7 @@ class Admission:
             raise await self._query(self._refusal, destination, reason)
 
     async def _hold(self, destination: Destination) -> None:
-        """Connections to one host share a hold, so that fifty of them cost no more than one."""
+        """Waits a while for a person's answer. Connections to one host share a hold, so fifty cost no more than one."""
         name = destination.name
         if name not in self._asking:
             self._asking[name] = asyncio.create_task(self._await_answer(destination))
@@ -127,7 +127,7 @@ class Admission:
         return Refused(text)
 
     async def _query(self, function: Callable[P, T], *arguments: P.args, **options: P.kwargs) -> T:
-        """One at a time, so that a sandbox never takes more than one of the database's connections."""
+        """Runs a query in a thread, one at a time, so that a sandbox takes only one database connection."""
 
         def call() -> T:
             with self._lock:

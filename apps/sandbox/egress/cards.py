@@ -23,7 +23,7 @@ COMMAND_LIMIT = 1000
 
 
 class TooMany(Exception):
-    """A job may not fill the inbox."""
+    """The job has too many cards pending. It may not fill the inbox."""
 
 
 @contextmanager
@@ -71,7 +71,7 @@ def collect(lease: Lease, answered: list[Action]) -> None:
 
 
 def outcome(card: Action) -> str:
-    """For the agent that waited."""
+    """What the agent that waited is told of the answer."""
     host = card.payload["host"]
     if card.status == Action.Status.DENIED:
         return f"{host} may not be reached. {card.denial} Do without it, and do not look for another route to it."

@@ -17,7 +17,6 @@ from apps.sandbox.events import HostChanged
 from apps.sandbox.kinds import ONCE, NetworkAccess
 from apps.sandbox.models import Host, HostRequest
 from apps.timeline import sessions
-from apps.timeline.record import record
 from apps.timeline.vocabulary import Actor
 
 Effect = Host.Effect
@@ -37,7 +36,7 @@ def cards_on(project_id: int, name: str) -> ActionQuerySet:
 
 
 def effect_on(project_id: int, destination: Destination, job: Job) -> Effect | None:
-    """None if nobody has said. "Once" holds for the sessions that asked, or for the job where there was none."""
+    """What people have said of a host, or None. "Once" holds for the sessions that asked, or else for the job."""
     rows = Host.objects.filter(project=project_id, name__in=[destination.name, str(destination)])
     said = set(rows.values_list("effect", flat=True))
     if strongest := next((each for each in (Effect.NEVER, Effect.PRIVATE, Effect.ALLOWED) if each in said), None):
@@ -63,16 +62,16 @@ def put(user: User, project: Project, host: str, effect: str) -> Host:
             row, _ = Host.objects.update_or_create(project=project, name=name, defaults=said)
             if card := cards_on(project.pk, destination.name).pending().first():
                 decisions.decide(user, card, approve=effect != Effect.NEVER, reason="Set in the project's settings.")
-            _tell(user, project, HostChanged(host=name, effect=effect))
+            sessions.note(project, HostChanged(host=name, effect=effect), Actor.of(user))
     return row
 
 
 def remove(user: User, row: Host) -> None:
-    """Its next use asks again."""
+    """Takes a host off the list, so that its next use asks again."""
     access.require(user, row.project.workspace_id, ROLE_NEEDED[row.effect])
     with project_lock(row.project_id):
         if Host.objects.filter(pk=row.pk, effect=row.effect).delete()[0]:
-            _tell(user, row.project, HostChanged(host=row.name))
+            sessions.note(row.project, HostChanged(host=row.name), Actor.of(user))
 
 
 def _read(text: str, effect: str) -> Destination:
@@ -89,9 +88,3 @@ def _read(text: str, effect: str) -> Destination:
     if effect == Effect.ALLOWED and any(map(addresses.is_private, addresses.literal(destination.host))):
         raise Refusal(f"{destination.host} is not a public address. An owner can list it as private.", "host")
     return destination
-
-
-def _tell(user: User, project: Project, changed: HostChanged) -> None:
-    standing = sessions.standing(project)
-    with session_lock(standing.pk):
-        record(standing.pk, changed, Actor.of(user))

@@ -115,7 +115,7 @@ async def _copy(source: Link, sink: Link) -> None:
 
 
 async def _forward(request: h11.Request, to: Destination, incoming: h11.Connection, client: Link, server: Link) -> None:
-    """The request is written anew, so that the far end cannot read another host, or a second request, into it."""
+    """Passes a plain request on, written anew so that the far end cannot read another host or request into it."""
     url, outgoing = urlsplit(request.target.decode()), h11.Connection(h11.CLIENT)
     host, path = to.name if to.port == 80 else str(to), (url.path or "/") + (f"?{url.query}" if url.query else "")
     headers = [(b"Host", host.encode()), *_end_to_end(request), *(server.proxy_headers or []), CLOSE]
@@ -141,7 +141,7 @@ async def _forward(request: h11.Request, to: Destination, incoming: h11.Connecti
 
 
 def _end_to_end(message: h11.Request | h11.Response) -> list[tuple[bytes, bytes]]:
-    """A length beside chunks is dropped, since two readers might each believe another."""
+    """The headers to pass on. A length beside chunks is dropped, since two readers might each believe another."""
     chunked = any(name == b"transfer-encoding" for name, _ in message.headers)
     dropped = NOT_PASSED_ON | ({b"content-length"} if chunked else set())
     return [(name, value) for name, value in message.headers.raw_items() if name.lower() not in dropped]

@@ -12,7 +12,7 @@ from apps.sandbox.interface import Caps, CommandResult, Sandbox
 
 
 def run(box: Sandbox, command: str, lease: Lease, *, seconds: float) -> CommandResult:
-    """Raises `Wait` in place of a result that an unanswered host, or the hold for an answer, may have spoilt."""
+    """Runs a command. Raises `Wait` in place of a result that an unanswered host, or a hold, may have spoilt."""
     cards.collect(lease, cards.await_answers(lease))
     was_short = shutil.disk_usage(settings.BRABO_HOME).free < Caps.disk_reserve
     done = box.run(command, seconds=seconds)

@@ -19,7 +19,7 @@ SOCKS_PORTS = {"socks5": 1080, "socks5h": 1080}
 
 
 class Unreachable(Exception):
-    """The text is for the sandbox, so it never names the upstream proxy."""
+    """The connection could not be made. The text is for the sandbox, so it never names the upstream proxy."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Link:
 
 
 async def connect(destination: Destination, addresses: list[Address], opened: ExitStack, *, tunnel: bool) -> Link:
-    """An upstream proxy is given the name, since those filter by name, and may resolve what this machine cannot."""
+    """Opens a connection. An upstream proxy is given the name, since it filters by name and may resolve more."""
     proxies = getproxies_environment()
     proxy = proxies.get("https" if tunnel else "http") or proxies.get("all")
     if not proxy or proxy_bypass(str(destination)) or any(map(is_private, addresses)):

@@ -38,7 +38,7 @@ class SentSerializer(EventSerializer):
         fields = [*EventSerializer.Meta.fields, "warning"]
 
     def get_warning(self, event: Event) -> str | None:
-        """Planners and analysts are called back by a message, and a task's agent once its gates are through."""
+        """Warns if no agent will read it. A message calls planners and analysts back, and a dev after its gates."""
         runs = Run.objects.filter(session=event.session_id)
         is_read = (runs.active() | runs.filter(session__task__status__in=["in_progress", "in_review"])).exists()
         return UNREAD if event.session.kind == Session.Kind.TASK and not is_read else None
