@@ -1,19 +1,25 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# One more than two cores, since a test often waits for a server or a time limit.
+WORKERS ?= 3
+PYTEST := $(BIN)/pytest -n $(WORKERS) --dist loadgroup
 
-.PHONY: run test test-all faults bench setup environment lint lock check-deploy compatibility
+.PHONY: run test test-slow test-all faults bench setup environment lint lock check-deploy compatibility
 
 run: setup
 	@exec $(BIN)/brabo up $(if $(PORT),--port $(PORT))
 
 test: setup
-	$(BIN)/pytest -n 2 --dist loadgroup -m "not slow"
+	$(PYTEST) -m "not slow"
+
+test-slow: setup
+	$(PYTEST) -m slow
 
 test-all: setup
-	$(BIN)/pytest -n 2 --dist loadgroup
+	$(PYTEST)
 
 faults: setup
-	BRABO_TESTS_DEPTH=10 $(BIN)/pytest -n 2 --dist loadgroup tests/faults tests/properties
+	BRABO_TESTS_DEPTH=10 $(PYTEST) tests/faults tests/properties
 	$(BIN)/python -m tests.faults.storm $(if $(FAULTS),--faults $(FAULTS)) $(if $(SEED),--seed $(SEED))
 
 bench: setup
