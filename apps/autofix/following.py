@@ -10,7 +10,8 @@ from apps.core.leases import Lease, Wait
 from apps.core.locks import session_lock
 from apps.core.models import Job, JobQuerySet
 from apps.core.text import head_and_tail
-from apps.delivery.checks import rules, suites, tree_runs
+from apps.delivery.checks import suites, tree_runs
+from apps.delivery.checks.catalogue import rules
 from apps.delivery.commands import tasks
 from apps.delivery.kinds import GitMerge
 from apps.delivery.models import Suite, Task

@@ -10,7 +10,8 @@ from apps.autofix.models import AutofixRun
 from apps.autofix.role import Autofix
 from apps.core.leases import Lease
 from apps.core.text import one_line
-from apps.delivery.checks import rules, suites
+from apps.delivery.checks import suites
+from apps.delivery.checks.catalogue import rules
 from apps.delivery.commands import tasks
 from apps.delivery.models import Change, Task
 from apps.repos import names

@@ -4,7 +4,7 @@ from functools import partial
 
 from apps.core.schedule import JobKind, reconciler
 from apps.delivery.batches import batch_job
-from apps.delivery.checks import suites, tree_runs
+from apps.delivery.checks import evidence, suites, tree_runs
 from apps.delivery.checks.browser import page_runs
 from apps.delivery.development import dev
 from apps.delivery.flow import polling, pruning, task_job, team
@@ -15,6 +15,7 @@ from apps.delivery.review import qa
 from apps.delivery.state import transitions
 
 ROLES = (dev.Dev, qa.Qa)
+CHECKS = evidence.checks()
 
 JobKind(transitions.TEAM_JOB, "git", team.hand_out)
 JobKind(transitions.JOB, "git", task_job.drive, task_job.fail)

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from apps.core.text import one_line
 from apps.delivery import models as delivery
-from apps.delivery.checks import rules
+from apps.delivery.checks.catalogue import rules
 from apps.oversight import attention, liveness, merge_wait, repositories, workers
 from apps.oversight.audits import tally
 from apps.oversight.findings import Finding, Workspaces
@@ -30,7 +30,7 @@ def _broken_rules(workspaces: Workspaces) -> Iterator[Finding]:
     tasks = delivery.Task.objects.unfinished().filter(project__workspace__in=workspaces)
     later = delivery.Round.objects.filter(change=OuterRef("change"), number__gt=OuterRef("number"))
     latest = delivery.Round.objects.filter(~Exists(later), change__task__in=tasks)
-    broken = delivery.Finding.objects.filter(verdict__round__in=latest, verdict__gate=rules.GATE, waived_by=None)
+    broken = delivery.Finding.objects.filter(verdict__round__in=latest, verdict__gate=rules.Rules.name, waived_by=None)
     by_task: dict[delivery.Task, list[delivery.Finding]] = {}
     for one in broken.select_related("verdict__round__change__task__project"):
         by_task.setdefault(one.verdict.round.change.task, []).append(one)

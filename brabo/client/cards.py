@@ -12,6 +12,7 @@ from brabo.client.terminal import tell
 
 TESTS = {"passed": ("passed", "green"), "failed": ("FAILED", "red"), "none": ("not run: no test command", "yellow")}
 ON_BASE = {True: "fail without the change", False: "pass without the change too", None: "not checked against the base"}
+ITEMS_SHOWN = 10
 
 
 def can_ask() -> bool:
@@ -44,6 +45,16 @@ def _show_evidence(evidence: Json) -> None:
     tell(f"Brabo's own evidence for {evidence['commit'][:12]}", bold=True)
     tell(f"  Tests: {outcome}", fg=colour)
     tell(f"  New tests: {ON_BASE[evidence['new_tests_fail_on_base']]}")
+    for check in evidence["checks"]:
+        # The tests have their lines above, and a doubt's sentence comes below.
+        if check["name"] not in ("tests", "new_tests") and check["result"] != "not_run":
+            said = "" if check["result"] == "doubt" else f" {check['summary']}"
+            tell(f"  {check['name'].replace('_', ' ').capitalize()}: {check['result']}.{said}")
+            for item in check["items"][:ITEMS_SHOWN]:
+                place = ":".join(str(part) for part in (item["path"], item["line"]) if part)
+                tell(f"    {place}  {item['text']}" if place else f"    {item['text']}")
+            if (more := len(check["items"]) - ITEMS_SHOWN) > 0:
+                tell(f"    And {more} more.")
     for warning in evidence["warnings"]:
         tell(f"  Warning: {warning}", fg="yellow")
 

@@ -1,89 +1,93 @@
-"""What Brabo itself establishes about a commit, whatever the agent says of it."""
+"""Runs the list of checks on a commit, stores their results, and gives them to whatever shows them."""
 
-from dataclasses import asdict
-from functools import partial
+import inspect
+import pkgutil
+from functools import cache
+from importlib import import_module
 from typing import Any
 
-from apps.analysis.inspection import irreversible, outputs, testfiles
-from apps.core.leases import Lease
-from apps.delivery.checks import linting, suites, tests_by_path, tree_runs
-from apps.delivery.checks.browser import gate as browser
-from apps.delivery.development import conflicts
-from apps.delivery.events import EvidenceReady
-from apps.delivery.models import Round, Suite, Task
-from apps.repos.changes import FileDiff
-from apps.repos.mirror import Mirror
-from apps.timeline.record import record
+from apps.core.text import one_line
+from apps.delivery.checks import catalogue
+from apps.delivery.checks.interface import Check, Objection, Result, Stage, Subject
+from apps.delivery.models import Round
+from apps.delivery.state import feedback
+
+NOT_RUN = Result(outcome="not_run", summary="It has not run on this commit.")
 
 
-def gather(task: Task, round: Round, files: list[FileDiff], lease: Lease) -> None:
-    mirror = Mirror.of(task.project_id)
-    read = partial(mirror.read, round.commit)
-    if command := _test_command(task, round):
-        _run_tests(task, round, command, files, lease)
-    round.warnings = [*_about_results(task, round), *testfiles.warnings(files, read, command), *linting.warnings(round)]
-    round.warnings += conflicts.warnings(task.change, round, mirror)
-    if not _breaks_the_tests(round):
-        browser.gather(task, round, lease)
-        round.warnings += browser.warnings(round, files)
-    round.irreversible = [asdict(one) for one in irreversible.changes(files, read)]
-    round.has_evidence = True
-    with lease.atomic():
-        round.save()
-        record(task.session_id, EvidenceReady(**summary(round)))
+@cache
+def checks() -> list[Check]:
+    """Every check in the catalogue, in the order in which they run."""
+    modules = [import_module(f"{catalogue.__name__}.{one.name}") for one in pkgutil.iter_modules(catalogue.__path__)]
+    classes = {one for module in modules for _, one in inspect.getmembers(module, inspect.isclass)}
+    found = {one.name: one() for one in classes if issubclass(one, Check) and not inspect.isabstract(one)}
+
+    def after_its_needs(check: Check) -> list[Check]:
+        return [*(one for name in check.needs for one in after_its_needs(found[name])), check]
+
+    in_order = sorted(found.values(), key=lambda check: (check.stage, check.position, check.name))
+    return list(dict.fromkeys(one for check in in_order for one in after_its_needs(check)))
+
+
+def run(subject: Subject, stage: Stage) -> list[Objection]:
+    """Runs one stage's checks and stores their results. Gives an objection for each that failed.
+
+    Once the round has its evidence, the tests' stage repeats only what failed, which a person may since have waived.
+    """
+    round, objections = subject.round, []
+    subject.results = known = stored(round)
+    settled = round.has_evidence and stage == Stage.WITH_TESTS
+    for check in (one for one in checks() if one.stage == stage):
+        earlier = known.pop(check.name, None)
+        if settled and earlier and earlier.outcome != "failed":
+            known[check.name] = earlier
+        elif _may_run(check, subject):
+            known[check.name] = result = check.run(subject)
+            if result.outcome == "failed":
+                objections.append(result.objection or _objection(check, result))
+    results = [{"name": one.name, **known[one.name].model_dump()} for one in checks() if one.name in known]
+    if results != round.checks:
+        round.checks, round.warnings = results, [warning for one in results for warning in one["warnings"]]
+        subject.save()
+    return objections
+
+
+def _may_run(check: Check, subject: Subject) -> bool:
+    needed = [subject.results.get(name) for name in check.needs]
+    return bool(subject.task or not check.needs_task) and all(one and one.outcome != "failed" for one in needed)
+
+
+def _objection(check: Check, result: Result) -> Objection:
+    line = f"{check.title}: {one_line(result.summary, 300)}"
+    return Objection(line, feedback.word("check", check=check, result=result))
+
+
+def stored(round: Round) -> dict[str, Result]:
+    return {one["name"]: Result.model_validate(one) for one in round.checks}
+
+
+def results(round: Round) -> list[tuple[Check, Result]]:
+    """Every check, with its result on the round."""
+    known = stored(round)
+    return [(check, known.get(check.name, NOT_RUN)) for check in checks()]
 
 
 def summary(round: Round) -> dict[str, Any]:
+    """A round's evidence, as the API gives it."""
     return {
         "commit": round.commit,
         "tests": round.test_result,
         "new_tests_fail_on_base": round.new_tests_fail_on_base,
         "warnings": round.warnings,
+        "checks": [
+            {"name": check.name, "result": result.outcome, **result.model_dump(include={"summary", "items"})}
+            for check, result in results(round)
+        ],
     }
 
 
-def _breaks_the_tests(round: Round) -> bool:
-    """Such a commit goes back anyway, so its pages are not worth the wait."""
-    return bool(round.tests and round.base_tests and round.tests.red and not round.base_tests.red)
-
-
-def _test_command(task: Task, round: Round) -> str:
-    if round.tests:
-        return round.tests.command
-    if task.sets_test_command or task.must_pass:
-        return task.test_command
-    return tests_by_path.command_for(task.project_id, task.test_command, round.base, round.commit)
-
-
-def _run_tests(task: Task, round: Round, command: str, files: list[FileDiff], lease: Lease) -> None:
-    on, mirror = partial(suites.request, task.project_id, command=command), Mirror.of(task.project_id)
-    if not round.tests or not round.base_tests:
-        round.tests, round.base_tests = on(round.commit), on(round.base)
-        with lease.atomic():
-            round.save()
-    tree_runs.wait(lease, [round.tests, round.base_tests], "the tests, which are running on the commit and on its base")
-    if not (round.tests.passed and round.base_tests.passed and (changed := testfiles.changed_tests(files))):
-        return
-    if not round.new_tests:
-        tree = mirror.graft(round.base, round.commit, [*changed, *testfiles.departed_tests(files)])
-        round.new_tests = on(mirror.commit(tree, [round.base], author="brabo", message="New tests on the base's code"))
-        with lease.atomic():
-            round.save()
-    tree_runs.wait(lease, [round.new_tests], "the new tests, which are running without the change")
-
-
-def _about_results(task: Task, round: Round) -> list[str]:
-    tests, base, new = round.tests, round.base_tests, round.new_tests
-    if not tests or not base:
-        return ["Untested: the project has no test command."]
-    applies = {
-        "The test command passed, but seems to have run no test.": tests.passed and outputs.ran_nothing(tests.output),
-        "The tests ran out of time.": tests.outcome == Suite.Outcome.TIMED_OUT,
-        "The tests fail on this commit, and on its base too.": tests.red and base.red,
-        "The tests fail on the base, and pass on this commit.": tests.passed and base.red and not task.must_pass,
-        "The tests are flaky: they failed once on this commit, then passed.": tests.flaky,
-        "The tests are flaky: they failed once on the base, then passed.": base.flaky,
-        "The new or changed tests also pass without the change.": bool(new and new.passed),
-        "The new tests ran out of time without the change.": bool(new and new.outcome == Suite.Outcome.TIMED_OUT),
-    }
-    return [warning for warning, does in applies.items() if does]
+def forget_red(round: Round | None) -> None:
+    """Stops reusing a round's runs that went badly, since the person may have mended the machine."""
+    if round:
+        for check in checks():
+            check.forget(round)

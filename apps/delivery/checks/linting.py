@@ -12,10 +12,11 @@ from apps.analysis.globs import PathCommand
 from apps.analysis.inspection import linter_detection
 from apps.core.leases import Wait
 from apps.core.text import head_and_tail
-from apps.delivery.checks import rules, suites, tree_runs
+from apps.delivery.checks import suites, tree_runs
+from apps.delivery.checks.catalogue import rules
 from apps.delivery.checks.events import Linted
 from apps.delivery.checks.tests_by_path import changed_paths
-from apps.delivery.models import DeliverySettings, Round, Task
+from apps.delivery.models import DeliverySettings, Task
 from apps.delivery.models.checks import CheckSettings
 from apps.delivery.state import feedback
 from apps.repos import checkouts, names, reading
@@ -56,13 +57,13 @@ class Result(BaseModel):
 
     @property
     def says_more_than_before(self) -> bool:
-        """Line numbers and hashes vary, so they are left out of the comparison."""
+        """Whether it complains of more than on the base, apart from line numbers and hashes."""
         now, before = (_VARYING.sub("", text).splitlines() for text in (self.output, self.base_output))
         return len(now) > len(before) or not set(now) <= set(before)
 
 
 def linters_at(mirror: Mirror, base: str) -> list[PathCommand]:
-    """Detected on the base, so that a change cannot take away the linter that it would fail."""
+    """The project's linters, detected on the base, so that a change cannot take away one that it would fail."""
     given = CheckSettings.of(mirror.project_id).linters
     return detected_at(mirror, base) if given is None else PathCommand.each(given)
 
@@ -131,7 +132,7 @@ class Pass:
         return tree
 
     def _compare_with_base(self, result: Result, linter: PathCommand, files: list[str]) -> None:
-        """If every file is new, one that the base has shows whether the tool works at all."""
+        """Runs a failed linter on the base. If every file is new, an old one shows whether the tool works at all."""
         known = self._regular(self.base, files)
         known = known or self._regular(self.base, globs.matching(linter.paths, self.mirror.paths(self.base)))[:1]
         if not known:
@@ -143,7 +144,7 @@ class Pass:
             result.outcome, result.base_output = "failed_before", head_and_tail(suite.output, OUTPUT_BYTES)
 
     def _conclude(self, results: list[Result], fixed: list[str]) -> None:
-        """What fails on the base too is told once, and only if the change seems to add to it."""
+        """Records the pass and raises its failures. One that the base has is told once, if the change adds to it."""
         earlier = self.task.session.events.filter(type=Linted.type)
         told = {command for event in earlier for command in event.data["told"]}
         worse = [one for one in results if one.outcome == "failed_before" and one.says_more_than_before]
@@ -155,11 +156,6 @@ class Pass:
 
 
 def _script(linter: PathCommand, files: list[str], stage: str) -> str:
-    """Paths are absolute, so that they hold after a `cd`, and none is taken for an option."""
+    """The script that runs a linter. Paths are absolute, to hold after a `cd` and not be taken for options."""
     paths = " ".join(f'"$PWD"/{shlex.quote(path)}' for path in files)
     return _SCRIPT.format(paths=paths, stage=stage, command=re.sub(r"""(["']?)\{files\}\1""", '"$@"', linter.command))
-
-
-def warnings(round: Round) -> list[str]:
-    said = {"not_installed": "Not run, because it is not installed", "failed_before": "Fails, as on the base"}
-    return [f"{said[one['outcome']]}: {one['command']}" for one in round.linters if one["outcome"] in said]

@@ -4,7 +4,6 @@ from datetime import datetime
 
 from apps.core.leases import Lease, await_room
 from apps.delivery.checks import tree_runs
-from apps.delivery.checks.browser import gate as browser
 from apps.delivery.models import Round, Suite
 from apps.sandbox.egress import trusted_commands
 from apps.sandbox.interface import CommandResult
@@ -16,18 +15,6 @@ Outcome = Suite.Outcome
 
 def request(project_id: int, commit: str, command: str, *, since: datetime | None = None) -> Suite:
     return tree_runs.request(Suite, project_id, commit, since=since, command=command)
-
-
-def forget_red(round: Round | None) -> None:
-    """Stops reusing a red round's results, since the person may have mended the machine."""
-    if not round:
-        return
-    ran = [suite for suite in (round.tests, round.base_tests) if suite and suite.outcome]
-    if any(suite.red for suite in ran):
-        Suite.objects.filter(pk__in=[suite.pk for suite in ran]).update(kept=False)
-    round.required.filter(outcome=Outcome.FAILED).update(kept=False)
-    round.required.remove(*round.required.filter(outcome=Outcome.NOT_RUN))
-    browser.forget(round)
 
 
 def run(lease: Lease) -> None:
@@ -53,3 +40,9 @@ def run(lease: Lease) -> None:
             suite.outcome, suite.kept = Outcome.FAILED, done.exit_code not in COULD_NOT_START
         with lease.atomic():
             suite.save()
+
+
+def forget_red(round: Round | None) -> None:
+    from apps.delivery.checks import evidence
+
+    evidence.forget_red(round)

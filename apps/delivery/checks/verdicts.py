@@ -1,28 +1,29 @@
-"""The verdict of a gate that is code. A finding that a person has waived stays waived in later rounds."""
+"""The verdict of a check whose findings a person can waive. What is waived stays waived in later rounds."""
 
 from collections.abc import Sequence
 
 from django.db.models import Q
 
-from apps.core.leases import Lease
+from apps.core.text import one_line
+from apps.delivery.checks.interface import Item, Objection, Result, Subject
 from apps.delivery.events import GateJudged
 from apps.delivery.models import Change, Finding, Round, Verdict
+from apps.delivery.state import feedback
 from apps.timeline.record import record
 from apps.timeline.vocabulary import Actor
 
 
+def given(subject: Subject, gate: str) -> Verdict | None:
+    return subject.round.verdicts.filter(gate=gate).first() if subject.task else None
+
+
 def give(
-    round: Round,
-    gate: str,
-    findings: list[Finding],
-    lease: Lease,
-    *,
-    all_clear: str,
-    actor: Actor,
-    notes: Sequence[str] = (),
+    subject: Subject, gate: str, findings: list[Finding], *, all_clear: str, actor: Actor, notes: Sequence[str] = ()
 ) -> Verdict:
-    """`findings` are not saved yet, and each has a fingerprint."""
-    with lease.atomic():
+    """Stores a verdict with its findings, each of which has a fingerprint."""
+    assert subject.task
+    round = subject.round
+    with subject.lease.atomic():
         # What was waived for a batch's task stays waived in the batch's pull request.
         changes = Change.objects.filter(Q(pk=round.change_id) | Q(task__batch__pull__change=round.change_id))
         waived = Finding.objects.filter(verdict__round__change__in=changes).exclude(waived_by=None)
@@ -32,11 +33,41 @@ def give(
             finding.verdict = verdict
             if waiver := waivers.get(finding.fingerprint):
                 finding.waived_by_id, finding.waiver_reason = waiver.waived_by_id, waiver.waiver_reason
-        standing = [finding for finding in findings if finding.stands]
-        more = f" And {len(standing) - 1} more." if len(standing) > 1 else ""
-        verdict.approved, verdict.summary = not standing, f"{standing[0]}{more}" if standing else all_clear
+        result = result_of(findings, all_clear)
+        verdict.approved, verdict.summary = result.outcome == "passed", result.summary
         verdict.save()
         Finding.objects.bulk_create(findings)
-        judged = GateJudged(gate=gate, commit=round.commit, approved=not standing, summary=verdict.summary)
-        record(round.change.task.session_id, judged, actor)
+        judged = GateJudged(gate=gate, commit=round.commit, approved=verdict.approved, summary=verdict.summary)
+        record(subject.task.session_id, judged, actor)
     return verdict
+
+
+def result_of(findings: list[Finding], all_clear: str) -> Result:
+    """A failure if a finding blocks and is not waived, and else a pass."""
+    items = [
+        Item(text=f"Waived: {one.message}" if one.waived_by_id else one.message, path=one.path, line=one.line)
+        for one in findings
+    ]
+    if not (standing := [finding for finding in findings if finding.stands]):
+        return Result(outcome="passed", summary=all_clear, items=items)
+    more = f" And {len(standing) - 1} more." if len(standing) > 1 else ""
+    return Result(outcome="failed", summary=f"{standing[0]}{more}", items=items)
+
+
+def as_result(verdict: Verdict, objection: Objection | None) -> Result:
+    """The verdict as a check's result. `objection` counts only if it is a failure."""
+    return result_of(list(verdict.findings.all()), verdict.summary).model_copy(update={"objection": objection})
+
+
+def objection(verdicts: list[Verdict]) -> Objection | None:
+    """What goes back when reviewers have spoken. Any request for changes wins."""
+    if not (against := [verdict for verdict in verdicts if not verdict.approved]):
+        return None
+    line = " ".join(f"{verdict.gate} asked for changes: {one_line(verdict.summary, 300)}" for verdict in against)
+    return Objection(line, feedback.word("verdicts", verdicts=against))
+
+
+def all_waived(round: Round) -> bool:
+    """Whether checks failed this round, and each of them now approves it."""
+    failed = {one["name"] for one in round.checks if one["outcome"] == "failed"}
+    return bool(failed) and round.verdicts.filter(gate__in=failed, approved=True).count() == len(failed)

@@ -9,7 +9,7 @@ from apps.accounts.models import MemberRole, User
 from apps.agents.models import Keep
 from apps.core.refusals import Conflict, Refusal
 from apps.core.text import one_line, typed
-from apps.delivery.checks import suites
+from apps.delivery.checks import evidence
 from apps.delivery.commands import tasks
 from apps.delivery.development import round_diff
 from apps.delivery.events import ChangesRequested, FindingWaived
@@ -81,7 +81,7 @@ def send(task: Task, review: Review, comments: int) -> None:
     transitions.interrupt(task, "changes were requested")
     task.failed_rounds = 0
     tasks.take_up_test_command(task)
-    suites.forget_red(task.change.latest_round)
+    evidence.forget_red(task.change.latest_round)
     transitions.send_back(task, f"{review.by} requested changes.", feedback.word("review", review=review), Keep.ALWAYS)
 
 

@@ -14,8 +14,9 @@ from apps.agents.tools.plan import UpdatePlan
 from apps.agents.tools.questions import AskPerson
 from apps.agents.tools.sentences import or_sentences
 from apps.core.leases import Lease
-from apps.delivery.checks import linting, rules, tests_by_path
+from apps.delivery.checks import linting, tests_by_path
 from apps.delivery.checks.browser.tool import LookAtPage
+from apps.delivery.checks.catalogue import rules
 from apps.delivery.development import briefing, ignored_files, task_base
 from apps.delivery.flow import team
 from apps.delivery.models import DeliverySettings, Task

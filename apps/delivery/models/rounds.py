@@ -75,6 +75,7 @@ class Round(models.Model):
     base_look = models.ForeignKey(Look, models.PROTECT, null=True, related_name="+")
     linters = models.JSONField(default=list, help_text="How each fared in the agent's checkout.")
     irreversible = models.JSONField(default=list, help_text="What a revert would not undo: `path`, `line` and `what`.")
+    checks = models.JSONField(default=list, help_text="Each check's `name` and result, in the order of running.")
     warnings = models.JSONField(default=list)
     has_evidence = models.BooleanField(default=False)
     outcome = models.CharField(max_length=10, choices=Outcome, blank=True)

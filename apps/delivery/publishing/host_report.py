@@ -1,4 +1,4 @@
-"""Tells the host about a round: the pull request's body, a status for each gate, and a reply to each remark."""
+"""Tells the host about a round: the pull request's body, a status for each check, and a reply to each remark."""
 
 import re
 from pathlib import Path
@@ -7,6 +7,7 @@ from apps.agents.templating import render
 from apps.analysis import scanners
 from apps.core.leases import Lease
 from apps.core.text import head_and_tail, one_line
+from apps.delivery.checks import evidence
 from apps.delivery.development import commits
 from apps.delivery.models import Change, Round, Task
 from apps.delivery.publishing import batch_section as batches
@@ -34,7 +35,8 @@ def _escape(found: re.Match[str]) -> str:
 def body(task: Task, round: Round) -> str:
     summary = next((one.summary for one in task.change.rounds.order_by("-number") if one.summary), "")
     values = {"task": task, "round": round, "summary": summary, "batch": batches.section(task, inert), "inert": inert}
-    text = render([Path(__file__).parent], "pull_request.md", **values)
+    results, gates = evidence.results(round), {verdict.gate for verdict in round.verdicts.all()}
+    text = render([Path(__file__).parent], "pull_request.md", results=results, gates=gates, **values)
     return head_and_tail(text, BODY_LIMIT)
 
 
@@ -43,13 +45,13 @@ def ensure_pull(host: GitHost, task: Task, round: Round) -> PullRequest:
 
 
 def set_statuses(host: GitHost, round: Round, commit: str) -> None:
-    said = {"passed": "Brabo ran the tests, and they pass.", "failed": "The tests fail, as they do on the base."}
-    if round.test_result in said:
-        host.set_status(
-            commit, "tests", "success" if round.test_result == "passed" else "failure", said[round.test_result]
-        )
+    """Posts a status for each check that ran, and for each verdict."""
+    ran = [(check, result) for check, result in evidence.results(round) if result.outcome != "not_run"]
+    statuses = {check.name: check.host_status(round, result) for check, result in ran if check.has_status}
     for verdict in round.verdicts.all():
-        host.set_status(commit, verdict.gate, "success", f"Approved in round {round.number}.")
+        statuses[verdict.gate] = ("success", f"Approved in round {round.number}.")
+    for name, (state, description) in statuses.items():
+        host.set_status(commit, name, state, description)
 
 
 def describe(host: GitHost, task: Task, round: Round, lease: Lease) -> None:

@@ -1,27 +1,18 @@
-"""One round: the repository's rules, the evidence, QA, then SecOps. The first objection sends the work back."""
-
-from dataclasses import dataclass
+"""One round: the checks, stage by stage, with QA's review among them. The first objection sends the work back."""
 
 from apps.analysis.inspection import sensitive
 from apps.core.failures import PolicyFailure
 from apps.core.leases import Lease
-from apps.core.text import one_line
-from apps.delivery.checks import evidence, rules
-from apps.delivery.checks.browser import gate as browser
-from apps.delivery.models import Finding, Round, Task, Verdict
-from apps.delivery.review import qa_lead, secops
+from apps.delivery.checks import evidence, verdicts
+from apps.delivery.checks.interface import Objection, Stage, Subject
+from apps.delivery.events import EvidenceReady
+from apps.delivery.models import Finding, Round, Task
+from apps.delivery.review import qa_lead
 from apps.delivery.state import developers, feedback, transitions
 from apps.repos import diffs
 from apps.repos.changes import FileDiff
 from apps.repos.mirror import Mirror
-
-
-@dataclass(frozen=True)
-class Objection:
-    line: str
-    feedback: str
-    about_red_base: bool = False
-    """The agent is told this once, and it costs no round."""
+from apps.timeline.record import record
 
 
 def judge(task: Task, lease: Lease) -> None:
@@ -43,17 +34,18 @@ def judge(task: Task, lease: Lease) -> None:
 
 
 def _first_objection(task: Task, round: Round, lease: Lease) -> Objection | None:
+    mirror = Mirror.of(task.project_id)
     try:
-        files = diffs.diff(Mirror.of(task.project_id), round.base, round.commit)
+        files = diffs.diff(mirror, round.base, round.commit)
     except diffs.DiffTooLarge as size:
         return Objection(str(size), feedback.word("too_large", cause=size))
+    subject = Subject(mirror, round, files, task.test_command, lease, task.moved_at, task)
     return (
         _about_the_diff(files)
-        or _about_the_rules(task, round, files, lease)
-        or _about_the_tests(task, round, files, lease)
-        or _about_the_pages(round, lease)
-        or _about_verdicts(qa_lead.review(task, round, lease))
-        or _about_verdicts([secops.review(task, round, files, lease)])
+        or _about_the_checks(subject, Stage.BEFORE_TESTS)
+        or _about_the_checks(subject, Stage.WITH_TESTS)
+        or verdicts.objection(qa_lead.review(task, round, lease))
+        or _about_the_checks(subject, Stage.AFTER_QA)
     )
 
 
@@ -78,40 +70,24 @@ def _about_the_diff(files: list[FileDiff]) -> Objection | None:
     return None
 
 
-def _about_the_rules(task: Task, round: Round, files: list[FileDiff], lease: Lease) -> Objection | None:
-    if not (verdict := rules.review(task, round, files, lease)) or verdict.approved:
+def _about_the_checks(subject: Subject, stage: Stage) -> Objection | None:
+    """Runs a stage of checks. All of its failures go back in one message."""
+    objections, round = evidence.run(subject, stage), subject.round
+    if stage == Stage.WITH_TESTS and not round.has_evidence:
+        round.has_evidence = True
+        ready = EvidenceReady(
+            commit=round.commit,
+            tests=round.test_result,
+            new_tests_fail_on_base=round.new_tests_fail_on_base,
+            warnings=round.warnings,
+        )
+        with subject.lease.atomic():
+            round.save()
+            record(round.change.task.session_id, ready)
+    if not objections:
         return None
-    line = f"It breaks the repository's rules. {one_line(verdict.summary, 300)}"
-    return Objection(line, feedback.word("rules", verdict=verdict, round=round))
-
-
-def _about_the_tests(task: Task, round: Round, files: list[FileDiff], lease: Lease) -> Objection | None:
-    if not round.has_evidence:
-        evidence.gather(task, round, files, lease)
-    if not (round.tests and round.base_tests and round.tests.red):
-        return None
-    if task.sets_test_command:
-        return Objection("The proposed test command fails.", feedback.word("red_foundation", round=round))
-    if task.must_pass:
-        return Objection("The check still fails on the commit.", feedback.word("still_red", round=round))
-    if not round.base_tests.red:
-        return Objection("The tests fail on the commit, and pass on its base.", feedback.word("red", round=round))
-    if task.told_of_red_base or not task.role:
-        return None
-    line = "The tests fail on the commit, and on its base too."
-    return Objection(line, feedback.word("red_base", round=round), about_red_base=True)
-
-
-def _about_the_pages(round: Round, lease: Lease) -> Objection | None:
-    if not (verdict := browser.review(round, lease)) or verdict.approved:
-        return None
-    line = f"It goes wrong in a browser. {one_line(verdict.summary, 300)}"
-    return Objection(line, feedback.word("browser", verdict=verdict, round=round))
-
-
-def _about_verdicts(verdicts: list[Verdict]) -> Objection | None:
-    """Any request for changes wins."""
-    if not (against := [verdict for verdict in verdicts if not verdict.approved]):
-        return None
-    line = " ".join(f"{verdict.gate} asked for changes: {one_line(verdict.summary, 300)}" for verdict in against)
-    return Objection(line, feedback.word("verdicts", verdicts=against))
+    return Objection(
+        " ".join(one.line for one in objections),
+        "\n\n".join(one.feedback for one in objections),
+        about_red_base=all(one.about_red_base for one in objections),
+    )

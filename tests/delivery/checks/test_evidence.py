@@ -14,7 +14,13 @@ def evidence(api, work):
 def test_new_tests_are_shown_to_fail_without_the_change(start, api):
     work = start()
     expected = {"commit": work.round.commit, "tests": "passed", "new_tests_fail_on_base": True, "warnings": []}
-    assert evidence(api, work) == expected and "1470" in work.round.new_tests.output
+    found = evidence(api, work)
+    results = {check["name"]: check["result"] for check in found.pop("checks")}
+    assert results == {
+        **dict.fromkeys(["tests", "new_tests", "weakened_tests", "irreversible", "secops"], "passed"),
+        **dict.fromkeys(["linters", "rules", "conflicts", "browser"], "not_run"),
+    }
+    assert found == expected and "1470" in work.round.new_tests.output
 
 
 def test_a_test_that_proves_nothing_warns_and_does_not_block(start, api):

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from apps.delivery.checks import rules
+from apps.delivery.checks.catalogue import rules
 from apps.delivery.commands import reviews
 from apps.delivery.models.checks import CheckSettings
 from apps.repos import diffs

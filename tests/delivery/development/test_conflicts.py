@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from apps.actions.templatetags.cards import render_card
+from apps.delivery.checks.catalogue.conflicts import warnings
 from apps.delivery.commands import reviews
 from apps.delivery.development import conflicts, round_diff
 from apps.delivery.models import Change, Round
@@ -67,7 +68,7 @@ def merged(mirror, snapshot):
         ours, theirs = snapshot(ours, base), snapshot(theirs, base)
         told = feedback.word("conflicts", conflicts=conflicts.remember(change, mirror, ours, theirs, source=source))
         start = base if source == "topic" else theirs
-        return told, lambda files: conflicts.warnings(change, Round(base=start, commit=snapshot(files)), mirror)
+        return told, lambda files: warnings(change, Round(base=start, commit=snapshot(files)), mirror)
 
     return merge
 

@@ -130,7 +130,7 @@ def test_every_reviewer_is_shown_and_so_is_a_criterion_without_a_test(start, own
     ]
     round.verdicts.create(gate="qa", approved=True, coverage=coverage)
     round.verdicts.create(gate="qa-security", approved=False)
-    assert [(check.name, check.result, check.tone) for check in checks.gates(round)] == [
+    assert [(check.name, check.result, check.tone) for check in checks.of_round(round)[3:]] == [
         ("QA", "Approved, 1 of 2 criteria untested", "warning"),
         ("QA security", "Changes requested", "bad"),
         ("SecOps", "Not run", ""),

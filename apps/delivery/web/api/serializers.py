@@ -61,11 +61,25 @@ class FailureSerializer(serializers.Serializer[None]):
     reason = serializers.CharField()
 
 
+class CheckItemSerializer(serializers.Serializer[None]):
+    text = serializers.CharField()
+    path = serializers.CharField(allow_blank=True)
+    line = serializers.IntegerField(allow_null=True)
+
+
+class CheckResultSerializer(serializers.Serializer[None]):
+    name = serializers.CharField()
+    result = serializers.CharField(help_text="passed, doubt, failed or not_run.")
+    summary = serializers.CharField()
+    items = CheckItemSerializer(many=True)
+
+
 class EvidenceSerializer(serializers.Serializer[None]):
     commit = serializers.CharField()
     tests = serializers.ChoiceField(["passed", "failed", "none"])
     new_tests_fail_on_base = serializers.BooleanField(allow_null=True)
     warnings = serializers.ListField(child=serializers.CharField())
+    checks = CheckResultSerializer(many=True)
 
 
 class PlanStepSerializer(serializers.Serializer[None]):

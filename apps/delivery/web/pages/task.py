@@ -14,10 +14,10 @@ from apps.actions.models import Action
 from apps.actions.templatetags.cards import render_card
 from apps.delivery import kinds
 from apps.delivery.batches import control
+from apps.delivery.checks import rows
 from apps.delivery.commands import reviews, takeover, tasks
 from apps.delivery.models import Finding, Round, Task
 from apps.delivery.state import denials, waiting
-from apps.delivery.web.pages import checks
 from apps.delivery.web.pages.viewer import Visit
 from apps.llm.spending import ledger
 
@@ -39,7 +39,7 @@ ORIGINS = {
 def _frame(request: HttpRequest, visit: Visit, tab: str) -> dict[str, Any]:
     """What both tabs show at their top. A card about a command stays in the thread, beside what led to it."""
     task = visit.task
-    rounds = Round.objects.select_related("tests", "base_tests", "new_tests").prefetch_related(*checks.VERDICTS)
+    rounds = Round.objects.select_related("tests", "base_tests", "new_tests").prefetch_related(*rows.VERDICTS)
     prefetch_related_objects([task.change], Prefetch("rounds", rounds))
     pending = list(Action.objects.pending().filter(session=task.session_id).order_by("pk"))
     return {

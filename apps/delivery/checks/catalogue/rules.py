@@ -1,4 +1,4 @@
-"""The repository's rules: append-only files, protected paths, and commands that must pass.
+"""Does the commit keep the repository's rules: append-only files, protected paths, and commands that must pass?
 
 They come from the project's settings, so no commit can loosen the rules that it is judged by.
 """
@@ -8,37 +8,59 @@ from collections.abc import Iterable, Iterator
 
 from apps.analysis import globs
 from apps.core.encodings import as_utf8
-from apps.core.leases import Lease
 from apps.core.text import one_line, storable
-from apps.delivery.checks import suites, tree_runs, verdicts
-from apps.delivery.models import Finding, Round, Task, Verdict
+from apps.delivery.checks import rows, tree_runs, verdicts
+from apps.delivery.checks.interface import Check, Objection, Result, Stage, Subject
+from apps.delivery.checks.rows import Row
+from apps.delivery.models import Finding, Round, Suite, Task, Verdict
 from apps.delivery.models.checks import CheckSettings
+from apps.delivery.state import feedback
 from apps.repos import names
 from apps.repos.changes import FileDiff
 from apps.repos.mirror import Mirror
 from apps.timeline.vocabulary import Actor
 
-GATE = "rules"
 KEEPER = Actor("system", "The rules check")
 WHOLE_FILE = 1 << 31
 
 
-def review(task: Task, round: Round, files: list[FileDiff], lease: Lease) -> Verdict | None:
-    """None when the project has no rules."""
-    if verdict := round.verdicts.filter(gate=GATE).first():
-        return verdict
-    settings, mirror = CheckSettings.of(task.project_id), Mirror.of(task.project_id)
-    protected = protected_globs(task)
-    rules = {"Append-only": settings.append_only, "Protected": protected, "Must pass": settings.required_commands}
-    if not any(rules.values()):
-        return None
-    findings = [
-        *_failing(task, round, settings.required_commands, lease),
-        *_touched(mirror, round, protected, files),
-        *shortened(mirror, round.base, round.commit, settings.append_only, files),
-    ]
-    checked = " ".join(f"{kind}: {names.listed(listed)}." for kind, listed in rules.items() if listed)
-    return verdicts.give(round, GATE, findings, lease, all_clear=f"Nothing blocks. {checked}", actor=KEEPER)
+class Rules(Check):
+    name = "rules"
+    title = "Repository rules"
+    stage = Stage.BEFORE_TESTS
+    position = 20
+    needs_task = True
+
+    def run(self, subject: Subject) -> Result:
+        if not (verdict := verdicts.given(subject, self.name) or self._judge(subject)):
+            return Result(outcome="not_run", summary="The project has no rules.")
+        line = f"It breaks the repository's rules. {one_line(verdict.summary, 300)}"
+        return verdicts.as_result(
+            verdict, Objection(line, feedback.word("rules", verdict=verdict, round=subject.round))
+        )
+
+    def _judge(self, subject: Subject) -> Verdict | None:
+        assert subject.task
+        round, mirror, files = subject.round, subject.mirror, subject.files
+        settings, protected = CheckSettings.of(mirror.project_id), protected_globs(subject.task)
+        rules = {"Append-only": settings.append_only, "Protected": protected, "Must pass": settings.required_commands}
+        if not any(rules.values()):
+            return None
+        findings = [
+            *_failing(subject, settings.required_commands),
+            *_touched(mirror, round, protected, files),
+            *shortened(mirror, round.base, round.commit, settings.append_only, files),
+        ]
+        checked = " ".join(f"{kind}: {names.listed(listed)}." for kind, listed in rules.items() if listed)
+        return verdicts.give(subject, self.name, findings, all_clear=f"Nothing blocks. {checked}", actor=KEEPER)
+
+    def forget(self, round: Round) -> None:
+        round.required.filter(outcome=Suite.Outcome.FAILED).update(kept=False)
+        round.required.remove(*round.required.filter(outcome=Suite.Outcome.NOT_RUN))
+
+    def rows(self, round: Round, result: Result | None) -> list[Row]:
+        verdict, body = rows.verdicts_of(round).get(self.name), "delivery/evidence/required.html"
+        return [rows.of_findings(self.title, verdict, "Kept", "Broken", body)] if verdict else []
 
 
 def protected_globs(task: Task) -> list[str]:
@@ -46,12 +68,12 @@ def protected_globs(task: Task) -> list[str]:
 
 
 def protected_changes(protected: Iterable[str], files: list[FileDiff]) -> list[str]:
-    """Added, changed and deleted paths count, and both names of a rename."""
+    """The protected paths that are added, changed or deleted, with both names of a rename."""
     return globs.matching(protected, sorted({path for file in files for path in (file.path, file.old_path)}))
 
 
 def _finding(rule: str, path: str, message: str, *particulars: object) -> Finding:
-    """A waiver holds only while the particulars stay the same."""
+    """A finding that blocks. A waiver of it holds only while the particulars stay the same."""
     fingerprint = hashlib.sha256(repr((rule, path, particulars)).encode()).hexdigest()
     return Finding(rule=rule, path=path, message=storable(message), blocks=True, fingerprint=fingerprint)
 
@@ -79,7 +101,7 @@ def shortened(
 
 
 def _fate(file: FileDiff, covered: set[str]) -> str:
-    """Each of these would let a later change drop lines unseen."""
+    """How an append-only file ceased to be one, if it did. That would let a later change drop lines unseen."""
     if file.status == "deleted":
         return "it was deleted"
     if file.path not in covered:
@@ -88,7 +110,7 @@ def _fate(file: FileDiff, covered: set[str]) -> str:
 
 
 def _first_lost(mirror: Mirror, base: str, commit: str, file: FileDiff) -> tuple[int, bytes] | None:
-    """The old lines must all be there, in order. New ones may lie between them, as after a merge of two appends."""
+    """The first old line that is gone or out of order. New lines may lie between old ones, as after a merge."""
     old, new = mirror.read(base, file.old_path, WHOLE_FILE) or b"", mirror.read(commit, file.path, WHOLE_FILE) or b""
     if file.binary and new.startswith(old):
         return None
@@ -96,9 +118,10 @@ def _first_lost(mirror: Mirror, base: str, commit: str, file: FileDiff) -> tuple
     return next(((number, line) for number, line in lines if line not in remaining), None)
 
 
-def _failing(task: Task, round: Round, commands: list[str], lease: Lease) -> list[Finding]:
+def _failing(subject: Subject, commands: list[str]) -> list[Finding]:
+    round, lease = subject.round, subject.lease
     asked = {suite.command for suite in round.required.all()}
-    if fresh := [suites.request(task.project_id, round.commit, one) for one in commands if one not in asked]:
+    if fresh := [subject.request(one) for one in commands if one not in asked]:
         with lease.atomic():
             round.required.add(*fresh)
     ran = list(round.required.order_by("pk"))

@@ -1,0 +1,148 @@
+"""What a check is: what it needs, what it is given, and the result that it returns.
+
+To add one, put a subclass of `Check` in a file of its own in `catalogue/`.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import IntEnum
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, Field
+
+from apps.core.leases import Lease
+from apps.core.text import storable
+from apps.delivery.checks import rows, suites, tree_runs
+from apps.delivery.checks.rows import Row
+from apps.delivery.models import Round, Suite, Task
+from apps.repos.changes import FileDiff
+from apps.repos.hosts.interface import State
+from apps.repos.mirror import Mirror
+
+Text = Annotated[str, BeforeValidator(storable)]
+
+
+class Stage(IntEnum):
+    """When a check runs. Every check of a stage runs, and a failure among them ends the round."""
+
+    BEFORE_TESTS = 1
+    WITH_TESTS = 2
+    AFTER_QA = 3
+
+
+@dataclass(frozen=True)
+class Objection:
+    """Why work goes back: a line for people, and the whole account for the agent."""
+
+    line: str
+    feedback: str
+    about_red_base: bool = False
+    """The agent is told this once, and it costs no round."""
+
+
+class Item(BaseModel):
+    text: Text
+    path: Text = ""
+    line: int | None = None
+
+    def __str__(self) -> str:
+        place = f"{self.path}:{self.line}" if self.line else self.path
+        return f"{place}: {self.text}" if place else self.text
+
+
+class Result(BaseModel):
+    outcome: Literal["passed", "doubt", "failed", "not_run"]
+    summary: Text
+    """One sentence."""
+    items: list[Item] = []
+    warnings: list[Text] = []
+    """A sentence for each thing that a person should weigh. A doubt that gives none has its summary here."""
+    objection: Objection | None = Field(None, exclude=True)
+    """For a failure whose summary and items are not all that the agent needs."""
+
+    def model_post_init(self, context: Any) -> None:
+        if self.outcome == "doubt" and not self.warnings:
+            self.warnings = [self.summary]
+
+    @classmethod
+    def of_warnings(cls, warnings: list[str], otherwise: str) -> Self:
+        """A doubt if there are warnings, and else a pass."""
+        return cls(
+            outcome="doubt" if warnings else "passed", summary=" ".join(warnings) or otherwise, warnings=warnings
+        )
+
+
+@dataclass
+class Subject:
+    """The commit that is checked. For a bare commit there is no task, and `round` is never saved."""
+
+    mirror: Mirror
+    round: Round
+    files: list[FileDiff]
+    """The diff from `round.base` to `round.commit`."""
+    test_command: str
+    lease: Lease
+    began: datetime
+    """A run that was asked for since then is not repeated, however it ended."""
+    task: Task | None = None
+    results: dict[str, Result] = field(default_factory=dict)
+    """Of the checks that have run, by name."""
+
+    def read(self, path: str) -> bytes | None:
+        return self.mirror.read(self.round.commit, path)
+
+    def request(self, command: str, on: str = "") -> Suite:
+        """Asks for a run on the commit, or `on` another. Give several to `tree_runs.wait` to run side by side."""
+        return suites.request(self.mirror.project_id, on or self.round.commit, command, since=self.began)
+
+    def run(self, command: str, on: str = "") -> Suite:
+        """Runs a command in a fresh sandbox, once for each tree."""
+        suite = self.request(command, on)
+        tree_runs.wait(self.lease, [suite], "a check, which is running")
+        return suite
+
+    def save(self) -> None:
+        if self.round.pk:
+            with self.lease.atomic():
+                self.round.save()
+
+
+class Check(ABC):
+    """One question about a commit. Only `name`, `title` and `run` must be given."""
+
+    name: ClassVar[str]
+    """As it is stored, and as the API and the git host show it."""
+    title: ClassVar[str]
+    stage: ClassVar[Stage] = Stage.WITH_TESTS
+    position: ClassVar[int] = 100
+    """Within its stage, the lowest goes first."""
+    needs: ClassVar[tuple[str, ...]] = ()
+    """The checks that go before it. If one of them fails, this one is not run."""
+    needs_task: ClassVar[bool] = False
+    has_row: ClassVar[bool] = True
+    """False if the card and the pull request show only its warnings."""
+    has_status: ClassVar[bool] = True
+    """Whether it has a badge in lists, and a status on the git host."""
+
+    @abstractmethod
+    def run(self, subject: Subject) -> Result:
+        """Checks the commit. After each wait for a run, it is called again from its start."""
+
+    def forget(self, round: Round) -> None:  # noqa: B027
+        """Stops reusing the runs that went badly, when a person has the round tried again."""
+
+    def rows(self, round: Round, result: Result | None) -> list[Row]:
+        """Its rows on the card. `result` is None until it has run."""
+        if not result:
+            return [rows.not_run(self.title, round)]
+        return [Row(self.title, *rows.OUTCOMES[result.outcome], why=result.summary, items=result.items)]
+
+    def pull_request_lines(self, round: Round, result: Result, inert: Callable[[str], str]) -> list[str]:
+        """What the pull request says besides its warnings and items, in Markdown."""
+        return [] if result.outcome == "not_run" or result.summary in result.warnings else [inert(result.summary)]
+
+    def host_status(self, round: Round, result: Result) -> tuple[State, str]:
+        """Its status on a published commit. A doubt holds up no merge."""
+        return "success", "See the warnings in the pull request." if result.warnings else "Passed."
