@@ -14,7 +14,7 @@ import psutil
 from apps.core.failures import InfraFailure
 from apps.core.leases import Lease, LeaseLost
 from apps.core.locks import release_connection
-from apps.sandbox import processes, runner
+from apps.sandbox import processes
 from apps.sandbox.channel import UNANSWERED, Broken, Channel, Reply, Request
 from apps.sandbox.egress.admission import Admission, Report
 from apps.sandbox.egress.proxy_socket import Door
@@ -31,21 +31,22 @@ from apps.sandbox.interface import (
 )
 from apps.sandbox.masking import Mask
 from apps.sandbox.output import Stream, as_text, bounded
+from apps.sandbox.runner import protocol
 
 KILLED = 137
 LOST = -1
 WHY_ENDED = {
-    runner.OUT_OF_TIME: "The command timed out after {seconds:g} s.",
+    protocol.OUT_OF_TIME: "The command timed out after {seconds:g} s.",
     UNANSWERED: "The command timed out after {seconds:g} s, and its output is lost.",
-    runner.OUT_OF_MEMORY: "The sandbox used more memory than it may.",
-    runner.OUT_OF_PROCESSES: "The sandbox had more processes than it may.",
-    runner.OUT_OF_DISK: "The sandbox's files took more disk than they may.",
-    runner.DISK_FULL: "The machine's disk is nearly full.",
+    protocol.OUT_OF_MEMORY: "The sandbox used more memory than it may.",
+    protocol.OUT_OF_PROCESSES: "The sandbox had more processes than it may.",
+    protocol.OUT_OF_DISK: "The sandbox's files took more disk than they may.",
+    protocol.DISK_FULL: "The machine's disk is nearly full.",
     LOST: "The sandbox ended while the command ran, and its output is lost.",
 }
 NUL = CommandResult(2, r"The command holds a NUL byte, so it was not run. Use printf '\0' for one.", 0)
 FILES_LOST = dict.fromkeys(
-    (runner.OUT_OF_DISK, runner.DISK_FULL), "Very large files that were just written are deleted."
+    (protocol.OUT_OF_DISK, protocol.DISK_FULL), "Very large files that were just written are deleted."
 )
 
 
@@ -106,7 +107,7 @@ class Box(ABC):
         if "\0" in command:
             return NUL
         self._command = command
-        return self._result(runner.RUN_FOR_AGENT if for_agent else runner.RUN, command, seconds, limit)
+        return self._result(protocol.RUN_FOR_AGENT if for_agent else protocol.RUN, command, seconds, limit)
 
     def background(self) -> Background:
         return self
@@ -120,13 +121,13 @@ class Box(ABC):
                 "End one that you no longer need."
             )
         self._command, self._streams[number] = command, Stream(self.mask)
-        return self._result(runner.START, command, seconds, number=number)
+        return self._result(protocol.START, command, seconds, number=number)
 
     def read(self, number: int, seconds: float, until: str = "") -> CommandResult:
-        return self._result(runner.READ, until, seconds, number=self._known(number))
+        return self._result(protocol.READ, until, seconds, number=self._known(number))
 
     def end(self, number: int) -> CommandResult:
-        return self._result(runner.END, "", 0, number=self._known(number))
+        return self._result(protocol.END, "", 0, number=self._known(number))
 
     def _known(self, number: int) -> int:
         if number not in self._streams:
@@ -155,19 +156,19 @@ class Box(ABC):
             asked=network.asked,
             unanswered=network.unanswered,
             left_running=reply.left_running,
-            disk_full=reply.ending == runner.DISK_FULL,
-            running=reply.running and reply.ending == runner.EXITED,
+            disk_full=reply.ending == protocol.DISK_FULL,
+            running=reply.running and reply.ending == protocol.EXITED,
             beside_others=reply.beside_others,
         )
 
     def exchange(self, script: str, *, stdin: bytes = b"", seconds: float = DEFAULT_SECONDS, limit: int) -> RawResult:
-        reply = self._answer(runner.EXCHANGE, script, stdin, seconds, limit)
-        said = (self.mask.whole if len(reply.second) < runner.STDERR_LIMIT else self.mask.tail)(reply.second)
+        reply = self._answer(protocol.EXCHANGE, script, stdin, seconds, limit)
+        said = (self.mask.whole if len(reply.second) < protocol.STDERR_LIMIT else self.mask.tail)(reply.second)
         stderr = WHY_ENDED[reply.ending].format(seconds=seconds) if reply.ending else as_text(said)
         return RawResult(_exit_code(reply), reply.first, stderr, reply.size > limit, self.mask)
 
     def resolve(self, path: str) -> str:
-        return os.fsdecode(self._answer(runner.RESOLVE, path, b"", 10, OUTPUT_LIMIT).first)
+        return os.fsdecode(self._answer(protocol.RESOLVE, path, b"", 10, OUTPUT_LIMIT).first)
 
     def close(self) -> None:
         self._channel = None
@@ -191,7 +192,7 @@ class Box(ABC):
         except Broken:
             pass
         finally:
-            if reply.ending not in (runner.EXITED, runner.OUT_OF_TIME):
+            if reply.ending not in (protocol.EXITED, protocol.OUT_OF_TIME):
                 self.close()
         return reply
 
@@ -238,7 +239,7 @@ def _note(reply: Reply, seconds: float) -> str:
     def files(ending: int) -> str:
         return FILES_LOST.get(ending, "Files are kept.")
 
-    if reply.ending not in (runner.EXITED, runner.OUT_OF_TIME):
+    if reply.ending not in (protocol.EXITED, protocol.OUT_OF_TIME):
         return f"{why(reply.ending)} Every process was ended, background processes included. {files(reply.ending)}"
     notes = []
     if idle := reply.capped_idle:
@@ -250,4 +251,4 @@ def _note(reply: Reply, seconds: float) -> str:
 
 def _exit_code(reply: Reply) -> int | None:
     exited = None if reply.running else reply.exit_code
-    return {runner.EXITED: exited, runner.OUT_OF_TIME: None, UNANSWERED: None}.get(reply.ending, KILLED)
+    return {protocol.EXITED: exited, protocol.OUT_OF_TIME: None, UNANSWERED: None}.get(reply.ending, KILLED)

@@ -4,11 +4,13 @@ import socket
 import subprocess
 from contextlib import ExitStack
 from dataclasses import astuple
+from pathlib import Path
 
 from apps.core.leases import Lease
 from apps.sandbox import command_user, isolation, mounts, toolchains
 from apps.sandbox.box import Box, environment
 from apps.sandbox.interface import WORKSPACE, Caps, Layout
+from apps.sandbox.runner.protocol import PYTHON_OPTIONS
 
 
 class Bubblewrap(Box):
@@ -33,8 +35,13 @@ class Bubblewrap(Box):
             **self.layout.variables,
             **mounts.further_folders(self.layout),
         }
-        runner = [toolchains.PYTHON, "-I", "-S", mounts.RUNNER, WORKSPACE]
-        program = [*map(str, runner), *map(str, astuple(self.caps))]
+        program: list[str | Path] = [
+            toolchains.PYTHON,
+            *PYTHON_OPTIONS,
+            mounts.OWN,
+            WORKSPACE,
+            *map(str, astuple(self.caps)),
+        ]
         with ExitStack() as opened:
             view = mounts.Mounts(self.layout, opened)
             return isolation.start(

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from apps.core.leases import LeaseLost
-from apps.sandbox import runner
+from apps.sandbox.runner import protocol
 
 GRACE_SECONDS = 10
 START_SECONDS = 60
@@ -55,7 +55,7 @@ class Channel:
         """Raises `Broken` with whatever was printed instead."""
         self.deadline, said = time.monotonic() + START_SECONDS, b""
         try:
-            while not said.endswith(runner.READY):
+            while not said.endswith(protocol.READY):
                 said = said[-2000:] + self._receive(1)
         except (Broken, TimeoutError) as error:
             raise Broken(said.decode(errors="replace").strip() or "it gave no answer") from error
@@ -66,14 +66,14 @@ class Channel:
         limit, parts = request.limit, (request.script, request.stdin, request.log)
         try:
             for part in (
-                runner.REQUEST.pack(request.kind, request.seconds, limit, request.number, *map(len, parts)),
+                protocol.REQUEST.pack(request.kind, request.seconds, limit, request.number, *map(len, parts)),
                 *parts,
             ):
                 self._send(part)
-            ending, *facts, first, second = runner.REPLY.unpack(self._receive(runner.REPLY.size))
+            ending, *facts, first, second = protocol.REPLY.unpack(self._receive(protocol.REPLY.size))
             reply = Reply(ending, *facts)
-            too_long = first > limit or second > max(limit, runner.STDERR_LIMIT)
-            if too_long or max(ending, reply.capped_idle) > runner.DISK_FULL:
+            too_long = first > limit or second > max(limit, protocol.STDERR_LIMIT)
+            if too_long or max(ending, reply.capped_idle) > protocol.DISK_FULL:
                 raise Broken
             return replace(reply, first=self._receive(first), second=self._receive(second))
         except TimeoutError:

@@ -11,7 +11,7 @@ from apps.sandbox import edits, saved_form, unseen
 from apps.sandbox.interface import OUTPUT_LIMIT, WORKSPACE, RawResult, Sandbox
 from apps.sandbox.kinds import Edit
 from apps.sandbox.masking import HIDDEN, Mask
-from apps.sandbox.runner import LOG_LIMIT
+from apps.sandbox.runner.protocol import LOG_LIMIT
 from apps.timeline.pictures import Picture, picture_of
 
 READ_LIMIT = LOG_LIMIT

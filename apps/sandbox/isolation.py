@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from apps.sandbox import command_user, system_calls
-from apps.sandbox.runner import USER_ID
+from apps.sandbox.runner.protocol import USER_ID
 
 _ALWAYS = (
     *("--unshare-all", "--unshare-user", "--cap-drop", "ALL", "--new-session", "--die-with-parent", "--as-pid-1"),

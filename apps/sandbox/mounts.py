@@ -1,22 +1,18 @@
 """The file system that a contained sandbox sees, as bubblewrap's options."""
 
-import marshal
 import os
-import tempfile
 from contextlib import ExitStack
-from functools import cache
-from importlib.util import MAGIC_NUMBER
 from pathlib import Path
 
 from apps.core.failures import InfraFailure
 from apps.sandbox import folders, runner, toolchains
 from apps.sandbox.interface import WORKSPACE, Layout
-from apps.sandbox.runner import USER_ID
+from apps.sandbox.runner.protocol import USER_ID
 
 HOME = "/home/brabo-agent"
 OWN = "/run/brabo"
 """What Brabo itself puts in a sandbox goes under here."""
-RUNNER = f"{OWN}/runner.pyc"
+RUNNER = Path(OWN, "apps/sandbox/runner")
 SYSTEM = ("usr", "bin", "sbin", "lib", "lib32", "lib64")
 ETC = (
     *("alternatives", "ld.so.cache", "java*", "maven", "ssl/certs", "os-release", "protocols", "services"),
@@ -27,7 +23,9 @@ GENERATED = {
     "/etc/group": f"agent:x:{USER_ID}:\nnogroup:x:65534:\n",
     "/etc/hosts": "127.0.0.1 localhost sandbox\n::1 localhost\n",
     "/etc/gitconfig": Path(__file__).with_name("gitconfig").read_text(),
+    **{str(RUNNER / file.name): file.read_text("utf-8") for file in Path(runner.__file__).parent.glob("*.py")},
 }
+"""Files that are given by their text. The runner's are among them, since Brabo's own folder may be closed to root."""
 CREDENTIALS = {
     **dict.fromkeys(("pip.conf", "etc/pip.conf", "etc/npmrc", "lib/node_modules/npm/npmrc", "etc/gemrc"), ""),
     **dict.fromkeys((".condarc", "condarc"), ""),
@@ -75,7 +73,7 @@ class Mounts:
             self.options += ["--remount-ro", target]
 
     def _system(self) -> None:
-        self._open_to_all(Path("/etc/ssl"), Path(HOME).parent, Path(OWN))
+        self._open_to_all(Path("/etc/ssl"), Path(HOME).parent, RUNNER)
         for folder in (Path("/", name) for name in SYSTEM):
             linked = folder.is_symlink()
             self.options += ["--symlink", folder.readlink(), folder] if linked else ["--ro-bind-try", folder, folder]
@@ -83,17 +81,8 @@ class Mounts:
             self.options += ["--ro-bind-try", found, found]
         self.options += ["--proc", "/proc", "--dev", "/dev"]
         self.options += ["--perms", "1777", "--size", str(SHARED_MEMORY), "--tmpfs", "/dev/shm"]
-        self._runner()
         for target, text in GENERATED.items():
             self._file(target, text)
-
-    def _runner(self) -> None:
-        """Through a file, since a pipe may be too small for it."""
-        file = self._opened.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-        file.write(_compiled_runner())
-        file.seek(0)
-        self.descriptors.append(file.fileno())
-        self.options += ["--ro-bind-data", str(file.fileno()), RUNNER]
 
     def _writable(self, layout: Layout) -> None:
         for number, (target, source) in enumerate(agent_folders(layout).items()):
@@ -147,18 +136,11 @@ class Mounts:
         self._sealed.insert(0, str(folder))
 
     def _file(self, target: str, text: str) -> None:
-        source, sink = os.pipe()
-        self._opened.callback(os.close, source)
-        with os.fdopen(sink, "w") as writer:
-            writer.write(text)
-        self.descriptors.append(source)
-        self.options += ["--perms", "0644", "--ro-bind-data", str(source), target]
-
-
-@cache
-def _compiled_runner() -> bytes:
-    """Compiling it would be a sixth of each sandbox's start. The header's zeros stand for the source's age and size."""
-    return MAGIC_NUMBER + bytes(12) + marshal.dumps(compile(Path(runner.__file__).read_bytes(), RUNNER, "exec"))
+        source = self._opened.enter_context(os.fdopen(os.memfd_create("text"), "w+b"))
+        source.write(text.encode())
+        source.seek(0)
+        self.descriptors.append(source.fileno())
+        self.options += ["--perms", "0644", "--ro-bind-data", str(source.fileno()), target]
 
 
 def _toolchain_folders() -> list[Path]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from apps.core.text import storable
 from apps.sandbox.channel import Reply
 from apps.sandbox.masking import Mask
-from apps.sandbox.runner import LOG_LIMIT
+from apps.sandbox.runner.protocol import LOG_LIMIT
 
 
 def as_text(data: bytes) -> str:

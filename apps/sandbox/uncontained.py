@@ -7,10 +7,11 @@ import sys
 from pathlib import Path
 
 from apps.core.leases import Lease
-from apps.sandbox import command_user, mounts, processes, runner, toolchains
+from apps.sandbox import command_user, mounts, processes, toolchains
 from apps.sandbox.box import Box, environment
 from apps.sandbox.egress import proxy_socket
 from apps.sandbox.interface import Layout
+from apps.sandbox.runner.protocol import PYTHON_OPTIONS
 
 
 class Uncontained(Box):
@@ -40,6 +41,6 @@ class Uncontained(Box):
             "GIT_CEILING_DIRECTORIES": str(Path(self.workspace).parent),
             processes.MARK: self.mark,
         }
-        command = [sys.executable, "-I", "-S", runner.__file__, self.workspace]
+        command = [sys.executable, *PYTHON_OPTIONS, str(Path(__file__).parents[2]), self.workspace]
         end = connection.fileno()
         return subprocess.Popen(command, stdin=end, stdout=end, stderr=end, env=variables, start_new_session=True)

@@ -11,9 +11,10 @@ from django.conf import settings
 
 from apps.core.failures import InfraFailure
 from apps.core.leases import Wait
-from apps.sandbox import channel, runner
+from apps.sandbox import channel
 from apps.sandbox.egress import trusted_commands
 from apps.sandbox.interface import Caps
+from apps.sandbox.runner import protocol
 
 SMALL = Caps(memory=200 << 20, processes=40)
 HOLD = "python3 -c 'import time; held = b\"x\" * ({} << 20); time.sleep({})'"
@@ -23,7 +24,7 @@ def test_the_hosts_files_are_out_of_sight(box, tmp_path):
     decoys = [tmp_path / "decoy", settings.BRABO_HOME / "decoy"]
     for decoy in decoys:
         decoy.touch()
-    for path in (*decoys, Path(__file__), runner.__file__):
+    for path in (*decoys, Path(__file__), protocol.__file__):
         assert box.run(f"test -e {path}").exit_code == 1, path
 
 
@@ -143,17 +144,17 @@ def pair():
 
 
 @pytest.mark.parametrize(
-    "answer", [b"\xff" * 100, runner.REPLY.pack(0, 0, False, 0, False, False, False, 1, 1 << 40, 0), b"short"]
+    "answer", [b"\xff" * 100, protocol.REPLY.pack(0, 0, False, 0, False, False, False, 1, 1 << 40, 0), b"short"]
 )
 def test_the_host_refuses_a_reply_that_is_not_one(pair, answer):
     host, stand_in = pair
     stand_in.sendall(answer)
     stand_in.shutdown(socket.SHUT_WR)
     with pytest.raises(channel.Broken):
-        host.ask(channel.Request(runner.RUN, b"true", 1, 100))
+        host.ask(channel.Request(protocol.RUN, b"true", 1, 100))
 
 
 @pytest.mark.parametrize("script", [b"true", b"#" * (8 << 20)], ids=["never answers", "never reads"])
 def test_the_host_does_not_wait_for_ever_on_a_runner(pair, monkeypatch, script):
     monkeypatch.setattr(channel, "GRACE_SECONDS", 0)
-    assert pair[0].ask(channel.Request(runner.RUN, script, 0.1, 100)).ending == channel.UNANSWERED
+    assert pair[0].ask(channel.Request(protocol.RUN, script, 0.1, 100)).ending == channel.UNANSWERED

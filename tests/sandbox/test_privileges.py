@@ -73,7 +73,7 @@ def test_a_command_inherits_no_descriptor(box):
 
 def test_a_sandbox_dies_with_bubblewrap(box):
     box.run("sleep 600 &")
-    [outer] = [one for one in psutil.Process().children() if "runner.pyc" in " ".join(one.cmdline())]
+    [outer] = [one for one in psutil.Process().children() if "apps.sandbox.runner" in " ".join(one.cmdline())]
     [runner] = outer.children()
     [sleeper] = runner.children()
     runner.suspend()

@@ -11,7 +11,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from apps.sandbox.egress.admission import Admission
-from apps.sandbox.runner import DOOR, PROXY_PORT
+from apps.sandbox.runner.protocol import DOOR, PROXY_PORT
 
 PROXY = f"http://127.0.0.1:{PROXY_PORT}"
 INSIDE = ("localhost", "127.0.0.1", "::1", "0.0.0.0", "sandbox")

@@ -1,0 +1,28 @@
+"""What Brabo and the runner agree on: how it is started, and the messages between them."""
+
+import struct
+
+PYTHON_OPTIONS = (
+    *("-I", "-S", "-c"),
+    "import sys; sys.path.append(sys.argv[1]); from apps.sandbox.runner.main import main; main(*sys.argv[2:])",
+)
+"""Start the runner. After them come the folder that holds `apps`, the workspace and, if it is contained, the caps."""
+
+READY = b"brabo sandbox ready\n"
+REQUEST = struct.Struct("!BdQQQQQ")
+"""Kind, seconds, output limit, a background command's number, and the sizes of three parts: script, stdin, log's path.
+
+In the script's place, `READ` has the output to wait for.
+"""
+REPLY = struct.Struct("!Bi?B???QQQ")
+"""The fields of `channel.Reply` in their order, with sizes for its last two, which follow."""
+RUN, EXCHANGE, RESOLVE, RUN_FOR_AGENT, START, READ, END = range(7)
+EXITED, OUT_OF_TIME, OUT_OF_MEMORY, OUT_OF_PROCESSES, OUT_OF_DISK, DISK_FULL = range(6)
+
+DOOR = "BRABO_DOOR"
+"""Names the descriptor of the unix socket to the egress proxy, where there is one."""
+USER_ID = 1000
+PROXY_PORT = 61080
+"""Above the ports that the kernel hands out by itself."""
+LOG_LIMIT = 16 << 20
+STDERR_LIMIT = 8 << 10
