@@ -9,6 +9,7 @@ import webencodings
 from apps.core.refusals import Refusal
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+ZERO_WIDTH = "\u200b\ufeff"
 _UNSEEN = {"Zs", "Zl", "Zp", "Cc", "Cf", "Mn"}
 _EMPTY_LETTERS = "\u115f\u1160\u3164\uffa0\u2800"
 """The Hangul fillers, and the Braille cell with no dots."""
@@ -50,6 +51,11 @@ def typed(text: str, field: str, *, limit: int, required: bool = False) -> str:
     if (size := len(text.encode())) > limit:
         raise Refusal(f"The {label} is {size:,} bytes long, and the limit is {limit:,}. Shorten it.", field)
     return text
+
+
+def pasted(text: str, field: str, *, limit: int) -> str:
+    """As `typed`, without the quotes and unseen characters that come along when a value is copied."""
+    return typed(text, field, limit=limit).strip(f"\"' {ZERO_WIDTH}")
 
 
 def head_and_tail(text: str, limit: int) -> str:
