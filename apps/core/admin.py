@@ -12,7 +12,7 @@ from apps.core.models import Job
 
 
 class AuditAdmin(ModelAdmin):  # type: ignore[misc]
-    """Rows change only through the functions that check roles and write events, so no admin form edits one."""
+    """A read-only screen. Rows change only through the functions that check roles and write events."""
 
     workspace_lookup = "workspace"
     """The path from the model to its workspace, such as `project__workspace`."""

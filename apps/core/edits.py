@@ -22,7 +22,7 @@ class Stale(Conflict):
 
 
 def mark(stored: object) -> str:
-    """Give it what the form would overwrite and no more, so that other changes refuse nothing."""
+    """A digest of what a form would overwrite. Give it no more, so that other changes refuse nothing."""
     return hashlib.sha256(json.dumps(stored, sort_keys=True, default=str).encode()).hexdigest()[:20]
 
 

@@ -9,7 +9,7 @@ from apps.core.models import Job
 
 @schedule.reconciler
 def clear_abandoned_leases() -> None:
-    """The holder of a stopped job may die before it lets go, while others wait for it to."""
+    """Frees the leases of stopped jobs whose holders died before they let go, since others wait for that."""
     abandoned = Job.objects.exclude(ended_at=None).filter(lease_until__lte=Now())
     for job in abandoned:
         with transaction.atomic():

@@ -10,7 +10,7 @@ LOCK = "SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))"
 
 @contextmanager
 def locked(name: str) -> Iterator[None]:
-    """Joins the transaction in progress, if there is one, and then holds the lock until that ends."""
+    """Holds a named lock in a transaction. If one is in progress, the lock lasts until that one ends."""
     with transaction.atomic():
         with connection.cursor() as cursor:
             cursor.execute(LOCK, [name])

@@ -53,7 +53,7 @@ def _choice(variable: str, choices: tuple[str, ...], default: str) -> str:
 
 
 def configuration() -> dict[str, Any]:
-    """For `dictConfig`. The level is that of Brabo's own code: below a warning, libraries quote whole requests."""
+    """Settings for `dictConfig`. The level is for Brabo's own code: below a warning, libraries quote whole requests."""
     for variable in SECRET_VARIABLES:
         hide(os.environ.get(variable, ""))
     for variable in ADDRESS_VARIABLES:

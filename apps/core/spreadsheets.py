@@ -6,11 +6,11 @@ from typing import Any
 
 
 def write_csv(file: Any, rows: Iterable[Iterable[object]]) -> None:
-    """The byte order mark makes a spreadsheet read it as UTF-8."""
+    """Writes the rows after a byte order mark, which makes a spreadsheet read them as UTF-8."""
     file.write("\ufeff")
     csv.writer(file).writerows(map(_inert, row) for row in rows)
 
 
 def _inert(cell: object) -> object:
-    """A spreadsheet would run text that starts like a formula."""
+    """The cell, quoted if a spreadsheet would run it as a formula."""
     return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(tuple("=+-@＝＋－＠")) else cell

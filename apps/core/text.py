@@ -21,7 +21,7 @@ def decoded(data: bytes) -> str:
 
 
 def storable(text: str) -> str:
-    """PostgreSQL rejects NUL and lone surrogates, so each is shown as a symbol."""
+    """The text with a symbol for each NUL and lone surrogate, which PostgreSQL rejects."""
     return _UNSTORABLE.sub(lambda found: "␀" if found[0] == "\0" else "\ufffd", text)
 
 

@@ -40,7 +40,7 @@ def _changing(user: User, project: Project, role: MemberRole, what: str) -> Iter
 
 
 def configure(user: User, project: Project, **changes: Any) -> None:
-    """Takes the fields of `Environment`."""
+    """Changes these fields of the project's `Environment`."""
     with _changing(user, project, MemberRole.MAINTAINER, "changed the project’s environment"):
         if changes.get("set_up_command") is not None:
             changes["set_up_command"] = typed(changes["set_up_command"], "set_up_command", limit=COMMAND_LIMIT)
@@ -60,7 +60,7 @@ def forget_set_ups(user: User, project: Project) -> None:
 
 
 def _packages(listed: list[str]) -> list[str]:
-    """People separate them by lines, commas or spaces, and put spaces around a version's sign."""
+    """The packages in a list that is split by lines, commas or spaces, and may have spaces around a version's sign."""
     text = re.sub(r"\s*([<>=!~]+)\s*", r"\1", typed(" ".join(listed), "packages", limit=COMMAND_LIMIT).lower())
     packages = sorted(set(text.replace(",", " ").split()))
     for package in packages:

@@ -76,7 +76,7 @@ def _pip(folder: Folder, extras: list[str], groups: list[str]) -> str:
 
 
 def _requirement_files(folder: Folder) -> list[str]:
-    """Without those for production or the docs, which tests do not need and which may contradict the rest."""
+    """The requirements files, without those for production or the docs, which may contradict what tests need."""
 
     def purpose(file: str) -> str:
         return file.removesuffix(".txt").replace("requirements", "").strip("-_./")
@@ -86,7 +86,7 @@ def _requirement_files(folder: Folder) -> list[str]:
 
 
 def _is_package(folder: Folder) -> bool:
-    """An application with several folders at its top, such as a Django site, cannot be built without a build system."""
+    """Whether it can be built. With several folders at its top, as in a Django site, that takes a build system."""
     if folder.has("setup.py") or folder.data("pyproject.toml", "build-system"):
         return True
     return bool(folder.data("pyproject.toml", "project") and folder.matching(r"src/.*\.py"))
@@ -97,7 +97,7 @@ def _strings(value: Any) -> list[str]:
 
 
 def _group(folder: Folder, name: str, seen: tuple[str, ...] = ()) -> list[str]:
-    """Written out, since the pip that comes with a Python is often too old for `--group`."""
+    """A dependency group written out, since the pip that comes with a Python is often too old for `--group`."""
     entries = folder.data("pyproject.toml", "dependency-groups", name)
     found = _strings(entries)
     for entry in entries if isinstance(entries, list) else []:

@@ -55,7 +55,7 @@ def find(mirror: Mirror, key: str, commit: str) -> Path | None:
 
 @contextmanager
 def building(project_id: int, key: str) -> Iterator[None]:
-    """A job that finds another at it waits with no thread, and then usually finds the layer made."""
+    """Holds the right to build a layer. A second job waits with no thread, and then usually finds it made."""
     (folder := root() / str(project_id)).mkdir(parents=True, exist_ok=True)
     try:
         held = FileLock(folder / f"{key}.lock").acquire(blocking=False)
@@ -73,7 +73,7 @@ def strip(box: Sandbox, source: list[bytes]) -> None:
 
 
 def keep(folder: Folder, project_id: int, key: str, commit: str) -> Path:
-    """Call once the folder's sandbox has ended."""
+    """Makes a layer of the folder. Call once the folder's sandbox has ended."""
     (draft := folder.path / "layer").mkdir()
     folder.workspace.rename(draft / "workspace")
     (folder.private / "home").rename(draft / "home")
@@ -81,7 +81,7 @@ def keep(folder: Folder, project_id: int, key: str, commit: str) -> Path:
 
 
 def prune() -> None:
-    """A checkout whose layer has gone runs the set-up again when it is next opened."""
+    """Removes idle layers. A checkout whose layer has gone runs the set-up again when it is next opened."""
     for folder in root().glob("[0-9]*"):
         by_use = sorted(((layer.stat().st_mtime, layer) for layer in folder.glob("*-*")), reverse=True)
         for place, (used, layer) in enumerate(by_use):

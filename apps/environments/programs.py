@@ -25,7 +25,7 @@ class Wanted:
     """The one program to put on PATH, so that the Python or Node which it brings along hides no other."""
 
     def install(self) -> Path:
-        """Raises `conda.NotOffered` if conda-forge has none of the choices."""
+        """Installs the first choice on offer. Raises `conda.NotOffered` if conda-forge has none of the choices."""
         *exact, loosest = self.choices
         for specs in exact:
             if conda.is_offered(specs):
@@ -43,7 +43,7 @@ class Wanted:
 
 
 def wanted(folders: list[Folder], command: str, packages: list[str]) -> list[Wanted]:
-    """In the order of PATH. A commit chooses only version numbers here, never what is installed."""
+    """The programs to install, in the order of PATH. A commit chooses only version numbers, never what is installed."""
     words = set(re.findall(r"[\w-]+", command))
     python, node = _pinned(folders, ".python-version", "python"), _pinned(folders, ".nvmrc", "nodejs")
     managers = {"uv": "uv", "poetry": "poetry"}
@@ -62,7 +62,7 @@ def _is_there(program: str, package: str) -> bool:
 
 
 def _pinned(folders: list[Folder], file: str, package: str) -> Wanted | None:
-    """What names no version, such as `system` or `lts/*`, leaves the machine's own."""
+    """The version that a file pins. What names no version, such as `system` or `lts/*`, leaves the machine's own."""
     text = next((folder.text(file) for folder in folders if folder.has(file)), "")
     first = next(filter(None, (line.partition("#")[0].strip().lower() for line in text.splitlines())), "")
     first = _NODE_RELEASES.get(first.removeprefix("lts/"), first)

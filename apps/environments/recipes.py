@@ -54,7 +54,7 @@ class Recipe:
         return (_MAKES_VENV if re.search(r"(?<!uv )\b(?:pip3?|poetry)\b", self.command) else "") + self.command
 
     def furnish(self, layout: Layout, prefixes: list[Path], services: list[Service], *, contained: bool) -> Layout:
-        """`prefixes` are those of `programs`, installed."""
+        """Adds the programs, which are installed at `prefixes`, the services and their variables to a layout."""
         workspace, home = (WORKSPACE, HOME) if contained else (layout.workspace, layout.private / "home")
         servers = [service.prefix for service in services if service.prefix]
         path = [f"{workspace}/.venv/bin", f"{home}/.local/bin"] if self.command else []
@@ -76,6 +76,6 @@ class Recipe:
 
 
 def _for_compilers(prefixes: list[Path]) -> dict[str, str]:
-    """LD_LIBRARY_PATH would put these libraries under the machine's own programs too, and break some."""
+    """Variables by which compilers find these prefixes. LD_LIBRARY_PATH would break the machine's own programs."""
     parts = {"CPATH": "include", "LIBRARY_PATH": "lib", "LD_RUN_PATH": "lib", "PKG_CONFIG_PATH": "lib/pkgconfig"}
     return {name: ":".join(str(prefix / part) for prefix in prefixes) for name, part in parts.items() if prefixes}

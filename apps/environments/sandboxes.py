@@ -26,13 +26,13 @@ from apps.timeline.vocabulary import Payload
 
 
 def key(project_id: int) -> str:
-    """Changes when a setting does that a command's result may depend on."""
+    """A digest of the settings that a command's result may depend on."""
     settings = list(Environment.objects.filter(pk=project_id).values_list())
     return hashlib.sha256(repr([settings, provided_files.digest(provided_files.of(project_id))]).encode()).hexdigest()
 
 
 def described(mirror: Mirror, commit: str) -> dict[str, object]:
-    """For an agent's brief. A value may be secret, so variables are only named."""
+    """The environment in words, for an agent's brief. A value may be secret, so variables are only named."""
     environment = Environment.of(mirror.project_id)
     recipe = Recipe.of(environment, mirror, commit)
     urls = [name for name, on in (("DATABASE_URL", environment.postgresql), ("REDIS_URL", environment.redis)) if on]
@@ -42,7 +42,7 @@ def described(mirror: Mirror, commit: str) -> dict[str, object]:
 
 @contextmanager
 def opened(checkout_id: int, lease: Lease, on_loss: checkouts.OnLoss = lambda: None) -> Iterator[OpenCheckout]:
-    """May raise `Wait`, for a host or for another job's set-up."""
+    """Opens a sandbox on a checkout. May raise `Wait`, for a host or for another job's set-up."""
     row = Checkout.objects.get(pk=checkout_id)
     fitting = _Fitting(row.project_id, row.commit, lease)
     with checkouts.opened(checkout_id, lease, fitting.furnish, on_loss) as checkout:
@@ -51,7 +51,7 @@ def opened(checkout_id: int, lease: Lease, on_loss: checkouts.OnLoss = lambda: N
 
 @contextmanager
 def throwaway(project_id: int, commit: str, lease: Lease) -> Iterator[OpenCheckout]:
-    """May raise `Wait`, as `opened` does."""
+    """Opens a sandbox on a scratch folder. May raise `Wait`, as `opened` does."""
     fitting = _Fitting(project_id, commit, lease)
     with checkouts.throwaway(project_id, commit, lease, fitting.furnish) as box:
         yield fitting.finish(box)
@@ -93,7 +93,7 @@ class _Fitting:
         return self.recipe.furnish(layout, self.prefixes, self.services, contained=self.contained)
 
     def _layer(self) -> Path | None:
-        """A set-up that failed is not tried again each time that the same checkout's agent resumes."""
+        """Finds or builds the layer. A failed set-up is not tried again when the same checkout's agent resumes."""
         if (found := layers.find(self.mirror, self.recipe.key, self.commit)) or self.tried.exists():
             return found
         with layers.building(self.project_id, self.recipe.key):

@@ -57,7 +57,7 @@ class Service:
 
 
 def of(environment: Environment, *, contained: bool) -> list[Service]:
-    """An uncontained sandbox shares the machine's loopback, where the usual ports may be taken."""
+    """The environment's services. Uncontained, they share the machine's loopback, and so take free ports."""
     found = []
     if environment.postgresql:
         port = 5432 if contained else _free_port()

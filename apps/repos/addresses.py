@@ -17,12 +17,12 @@ def is_url(text: str) -> bool:
 
 
 def shown(url: str) -> str:
-    """Without a user name or a query, either of which can be a token."""
+    """The URL without a user name or a query, either of which can be a token."""
     return re.sub(r"^(https?://)[^/]*@", r"\1", url, flags=re.IGNORECASE).partition("?")[0]
 
 
 def meanings(url: str) -> list[str]:
-    """Likeliest first. Every spelling of a repository tries the same addresses in the same order."""
+    """The addresses that a URL can mean, likeliest first. Every spelling of a repository gives the same list."""
     if _PASSWORD.match(url):
         raise Refusal(
             "The repository's URL has a password or a token in it, and Brabo keeps none in a URL. "

@@ -84,7 +84,7 @@ class Found:
 
 
 def branches(mirror: Mirror) -> list[Branch]:
-    """The latest first."""
+    """The branches, the latest first."""
     shape = "--format=%(refname:lstrip=3)%00%(objectname)%00%(authorname)%00%(authordate:unix)%00%(subject)"
     mirror.catch_up()
     listed = mirror.git("for-each-ref", "--sort=-committerdate", f"--count={BRANCH_COUNT}", shape, BRANCHES).data
@@ -121,14 +121,14 @@ class Revision:
         return _entry(rows[0], "")
 
     def children(self, folder: Entry) -> tuple[list[Entry], bool]:
-        """Folders first, and whether there are more than these."""
+        """A folder's entries, folders first, and whether there are more than these."""
         listed = self.mirror.git("ls-tree", "-z", "-l", folder.sha, limit=LISTING_BYTES, seconds=SECONDS)
         entries = [_entry(row, folder.path) for row in listed.fields]
         entries.sort(key=lambda entry: (entry.kind != "folder", entry.name.casefold()))
         return entries, len(listed.data) == LISTING_BYTES
 
     def lines(self, file: Entry) -> list[str] | None:
-        """Of its first `FILE_BYTES`, numbered as git numbers them. None for a binary file."""
+        """The lines of a file's first `FILE_BYTES`, numbered as git numbers them. None for a binary file."""
         text = decoded(self.mirror.git("cat-file", "blob", file.sha, limit=FILE_BYTES).data)
         if "\0" in text:
             return None
@@ -147,7 +147,7 @@ class Revision:
         return sorted(stretches, key=lambda stretch: stretch.line)
 
     def search(self, query: str) -> Found:
-        """For literal text in any case, in file names and in lines."""
+        """Finds literal text in any case, in file names and in lines."""
         if not query.strip() or re.search("[\0\n\ud800-\udfff]", query) or len(query) > EXCERPT:
             raise Refusal(f"Search for one line of plain text, of up to {EXCERPT} characters.", "q")
         options = ["-I", "-n", "-z", "-i", "-F", "-f", "-", self.sha]

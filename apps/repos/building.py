@@ -47,12 +47,12 @@ def write_git(git_dir: StagingGit, branch: str, commit: str, tree: str) -> None:
 
 
 def fill_new(git_dir: StagingGit, commit: str) -> None:
-    """For an empty folder that no tree will leave. It needs no second git directory, so any sandbox can do it."""
+    """Fills an empty folder that no tree will leave. It needs no second git directory, so any sandbox can do it."""
     _make_git(git_dir, 'git read-tree --reset -u "$commit"', branch="throwaway", commit=commit)
 
 
 def _make_git(git_dir: StagingGit, then: str, **variables: str) -> None:
-    """Tags come along because builds read their version from them."""
+    """Makes the agent's git directory, with tags because builds read their version from them."""
     refs = git_dir.mirror.git("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags", BRANCHES).data
     boundary = git_dir.mirror.path / "shallow"
     shallow = boundary.read_text() if boundary.exists() else ""

@@ -38,12 +38,12 @@ def create(project_id: int, commit: str, branch: str) -> Checkout:
 
 
 def rebuild(checkout_id: int, commit: str, tree: str | None = None) -> None:
-    """The next `opened` has HEAD at the commit, and the tree's files. Take a snapshot first to keep what is there."""
+    """Has the next `opened` start from the commit and the tree's files. Take a snapshot first to keep what is there."""
     Checkout.objects.filter(pk=checkout_id).update(commit=commit, tree=tree or "", snapshot="", build=uuid.uuid4())
 
 
 def discard(checkout_id: int) -> None:
-    """The row and its last snapshot stay, so the checkout can still be opened again."""
+    """Gives up the folder. The row and its last snapshot stay, so the checkout can still be opened again."""
     Checkout.objects.filter(pk=checkout_id).update(discarded=True)
     sweeping.start(Checkout.objects.get(pk=checkout_id).machine or settings.BRABO_MACHINE)
 

@@ -39,7 +39,7 @@ class _Change:
 
 
 def diff(mirror: Mirror, old: str, new: str) -> list[FileDiff]:
-    """The last few are kept, since each gate, and each part of a page, asks for the same one."""
+    """The files that differ. The last few are kept, since each gate, and each part of a page, asks for the same one."""
     key = (mirror.project_id, old, new)
     if (files := _recent.get(key)) is None:
         files = _recent[key] = _compare(mirror, old, new)
@@ -49,7 +49,7 @@ def diff(mirror: Mirror, old: str, new: str) -> list[FileDiff]:
 
 
 def _compare(mirror: Mirror, old: str, new: str) -> list[FileDiff]:
-    """The mirror is bare, so no `.gitattributes` has a say in what is text."""
+    """Asks git for the diff. The mirror is bare, so no `.gitattributes` has a say in what is text."""
     mirror.need(old, new)
     changes = list(_changes(mirror, old, new))
     whole = mirror.git(*_COMPARE, "--patch", old, new, limit=MAX_BYTES + 1).data
@@ -81,7 +81,7 @@ def _changes(mirror: Mirror, old: str, new: str) -> Iterator[_Change]:
 
 
 def _despite_nul(mirror: Mirror, change: _Change) -> bytes | None:
-    """One NUL byte makes git call a file binary, though it may well be a script. This gives its patch if it is text."""
+    """The patch of a text file with a NUL byte, which git calls binary though it may well be a script."""
     if change.mode == _ABSENT:
         return None
     start = mirror.git("cat-file", "blob", change.blob, limit=8000).data.decode(errors="replace")

@@ -17,7 +17,7 @@ _VARIABLES = {
 
 
 def settings() -> dict[str, str]:
-    """Proxies and certificates. As with the person's own git, its settings come before the general variables."""
+    """git's settings for proxies and certificates. As in the person's git, they come before the general variables."""
     named = {key: os.environ[name] for name, key in _VARIABLES.items() if os.environ.get(name)}
     listed = git("/", "config", "-z", "--get-regexp", _KEYS, personal=True, ok=(0, 1, 128)).fields
     return named | {key: value for key, _, value in (os.fsdecode(row).partition("\n") for row in listed)}

@@ -25,7 +25,7 @@ MARKERS = (*_OWN_FOLDER, *_BESIDE)
 
 
 def patterns(found: Iterable[bytes], tracked: Collection[bytes]) -> bytes:
-    """`found` holds the paths of the markers in a checkout."""
+    """The ignore file's content. `found` holds the paths of the markers in a checkout."""
     tracked_folders = {b""} | {folder for parent in set(map(posixpath.dirname, tracked)) for folder in _up(parent)}
     paths = [path for marker in found for path in _marked_by(marker, tracked_folders)]
     return ALWAYS.encode() + b"".join(b"/%s\n" % _escaped(path) for path in paths)

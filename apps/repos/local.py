@@ -30,7 +30,7 @@ class LocalRepository:
 
     @cached_property
     def _disarmed(self) -> dict[str, str]:
-        """Filters and configured hooks have names of the person's choosing, so each is turned off by its name."""
+        """Settings that turn off the person's filters and configured hooks, each by the name that they gave it."""
         listing = ("config", "-z", "--name-only", "--get-regexp", r"^(filter|hook)\..*\.")
         settings = dict(_TRUSTED)
         for key in git(self.path, *listing, config=_TRUSTED, ok=(0, 1), personal=True).text.split("\0")[:-1]:
@@ -44,7 +44,7 @@ class LocalRepository:
 
     @property
     def branch(self) -> str:
-        """Blank with a detached HEAD."""
+        """The branch that is checked out. Blank with a detached HEAD."""
         return self.git("symbolic-ref", "--quiet", "HEAD", ok=(0, 1)).text.removeprefix("refs/heads/")
 
     @property

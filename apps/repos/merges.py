@@ -100,7 +100,7 @@ def trial(mirror: Mirror, ours: str, theirs: str, *, base: str = "") -> Trial:
 
 
 def _messages(fields: Iterator[bytes]) -> Iterator[tuple[list[str], str]]:
-    """Each is a count, that many paths, a topic that git keeps stable, and a sentence that it does not."""
+    """Each message's paths and topic. git prints a count, the paths, a stable topic and an unstable sentence."""
     for count in fields:
         paths = [names.to_text(next(fields)) for _ in range(int(count))]
         topic, _ = next(fields).decode(), next(fields)

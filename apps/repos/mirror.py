@@ -57,7 +57,7 @@ class Entry:
 
 @lru_cache(maxsize=100)
 def _known_present(path: Path, made_at: int) -> set[str]:
-    """No object ever leaves a mirror, so this holds until the mirror is made anew."""
+    """The objects found so far. None ever leaves a mirror, so this holds until the mirror is made anew."""
     return set()
 
 
@@ -69,12 +69,15 @@ def _fact(path: Path, made_at: int, boundary: bytes, *args: str) -> Output:
 
 @lru_cache(maxsize=4)
 def _listing(path: Path, commit: str) -> Output:
-    """Each sandbox and each gate of a round asks for the same few, and one can take megabytes."""
+    """A commit's files. Each sandbox and each gate of a round asks for the same few, and one can take megabytes."""
     return git(path, "ls-tree", "-r", "-z", commit, env={"GIT_DIR": str(path)})
 
 
 def _outlast(lock: Path) -> None:
-    """git holds a ref's lock for an instant, so one that stays was left by a git that was killed."""
+    """Waits for a lock file to go, or removes it.
+
+    git holds a ref's lock for an instant, so one that stays was left by a git that was killed.
+    """
     with suppress(FileNotFoundError):
         while abs(time.time() - lock.stat().st_mtime) < LOCK_SECONDS:
             time.sleep(0.05)
@@ -149,7 +152,7 @@ class Mirror:
         return a == b or self._ask("merge-base", "--is-ancestor", a, b).code == 0
 
     def merge_base(self, a: str, b: str) -> str | None:
-        """None when they share no history."""
+        """The latest commit that both descend from. None when they share no history."""
         self.need(a, b)
         return self._ask("merge-base", a, b).text or None
 
@@ -172,7 +175,7 @@ class Mirror:
         return self.git("rev-list", "--stdin", stdin=wanted.encode()).text.split()
 
     def parent(self, commit: str) -> str:
-        """The empty tree for a commit that has none, so that it can still be compared with its parent."""
+        """The commit's first parent, or the empty tree if it has none, so that it can still be compared."""
         self.need(commit)
         return self._ask("rev-parse", "--quiet", "--verify", f"{commit}^").text or EMPTY_TREE
 
@@ -292,7 +295,7 @@ class Mirror:
 
     @contextmanager
     def _lock(self) -> Iterator[None]:
-        """Lets a quick fetch finish. Behind one that takes longer, it raises `HostBusy` and keeps no thread."""
+        """Locks the mirror, after a quick fetch. Behind a slow one, it raises `HostBusy` and keeps no thread."""
         self.path.parent.mkdir(parents=True, exist_ok=True)
         lock, since = FileLock(self.path.with_suffix(".lock")), self.path.with_suffix(".fetching")
         location, held_for = self.source.location, 0.0
@@ -312,7 +315,7 @@ class Mirror:
                 since.unlink(missing_ok=True)
 
     def _make(self) -> bool:
-        """Says whether it had to."""
+        """Makes the mirror if there is none, and says whether it had to."""
         if self._ready.exists():
             return False
         with self._lock():

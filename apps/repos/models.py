@@ -35,7 +35,7 @@ class Connection(models.Model):
         return f"{self.login} on {self.url}"
 
     def token(self) -> str:
-        """Read afresh, since it may have been replaced."""
+        """The token, read afresh since it may have been replaced."""
         return Connection.objects.select_related("credential").get(pk=self.pk).credential.reveal()
 
 
@@ -57,7 +57,7 @@ class Repository(models.Model):
 
 
 class Checkout(models.Model):
-    """The folder is a cache of this row."""
+    """What a working folder should hold. The folder is a cache of this row."""
 
     project = models.ForeignKey(Project, models.PROTECT, related_name="checkouts")
     branch = models.CharField(max_length=255)

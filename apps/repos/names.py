@@ -29,11 +29,11 @@ def below(ordered: Sequence[str], folder: str) -> list[str]:
 
 
 def listed(names: Iterable[str], limit: int = 10) -> str:
-    """For a sentence: the first few, and how many more there are."""
+    """Names for a sentence: the first few, and how many more there are."""
     names = list(names)
     return ", ".join(names[:limit]) + (f" and {len(names) - limit:,} more" if len(names) > limit else "")
 
 
 def terminated(names: Iterable[bytes]) -> bytes:
-    """As git reads them with `-z`."""
+    """The names as git reads them with `-z`."""
     return b"".join(name + b"\0" for name in names)

@@ -94,7 +94,9 @@ def git(
     personal: bool = False,
     doing: str = "",
 ) -> Output:
-    """Raises `GitFailure` unless the exit code is in `ok`. With `limit`, git is stopped after that many bytes.
+    """Runs git.
+
+    Raises `GitFailure` unless the exit code is in `ok`. With `limit`, git is stopped after that many bytes.
 
     `config` travels in the environment, so it may hold a token. `personal` lets the person's own settings count,
     as they must in their working copy.
@@ -171,7 +173,7 @@ class _Watchdog(threading.Thread):
         return None
 
     def end(self, verdict: BaseException | None = None) -> None:
-        """SIGTERM lets git remove its lock files. The group includes ssh and git's own helpers."""
+        """Ends git with ssh and its other helpers, by SIGTERM, which lets git remove its lock files."""
         self.verdict = self.verdict or verdict
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(self.pid, signal.SIGTERM)

@@ -54,7 +54,7 @@ def placed(private: Path) -> dict[str, bool]:
 
 
 def place(box: Sandbox, rows: list[Given], private: Path) -> None:
-    """A file that is no longer given must go, since its secrets are no longer masked."""
+    """Writes the given files, and removes those no longer given, since their secrets are no longer masked."""
     before, files = placed(private), [row for row in rows if row.kind == Given.Kind.FILE]
     now = dict.fromkeys(before, False) | {row.name: True for row in files}
     for name in (name for name, is_there in before.items() if is_there and not now[name]):

@@ -75,7 +75,7 @@ def _holder(mirror: Mirror, branch: str) -> LocalRepository | None:
 
 
 def _move(mirror: Mirror, branch: str, tip: str | None, commit: str) -> Exception | None:
-    """Gives what went wrong instead of raising it, because the branch may have moved, or moved all the same."""
+    """Moves the branch. An error is returned and not raised, because the branch may have moved all the same."""
     mirror.need(commit)
     copy = _holder(mirror, branch)
     if not copy:
@@ -119,7 +119,7 @@ def _fast_forward(copy: LocalRepository, branch: str, tip: str | None, commit: s
 
 
 def _send(mirror: Mirror, ref: str, commit: str, *, only_from: str | None = None) -> GitFailure | None:
-    """The lease makes the push conditional. It forces nothing, as callers have checked that the commit descends."""
+    """Pushes conditionally, by a lease. It forces nothing, as callers have checked that the commit descends."""
     lease = [] if only_from is None else [f"--force-with-lease={ref}:{only_from}"]
     try:
         mirror.source.reach(mirror.path, "push", ["--quiet", *lease], [f"{commit}:{ref}"])

@@ -26,7 +26,7 @@ _LONGEST_KEPT = 1_000
 
 
 def in_file(text: str, variables: Mapping[str, str]) -> Iterator[str]:
-    """`variables` are those that the file may refer to. A value may come more than once."""
+    """The file's values. `variables` are those that the file may refer to. A value may come more than once."""
     text = text.replace("\r\n", "\n")
     yield from _as_python_dotenv(text, dict(variables))
     yield from _as_a_shell(text, dict(variables))
@@ -36,7 +36,7 @@ def in_file(text: str, variables: Mapping[str, str]) -> Iterator[str]:
 
 
 def _as_python_dotenv(text: str, known: dict[str, str]) -> Iterator[str]:
-    """Not by `dotenv_values`, which forgets a name's earlier values and fills in Brabo's own environment."""
+    """The values as python-dotenv reads them. `dotenv_values` would forget earlier ones, and add Brabo's own."""
     for binding in parse_stream(io.StringIO(text)):
         if binding.key and binding.value:
             value = "".join(atom.resolve(known) for atom in parse_variables(binding.value))
@@ -45,7 +45,7 @@ def _as_python_dotenv(text: str, known: dict[str, str]) -> Iterator[str]:
 
 
 def _as_a_shell(text: str, known: dict[str, str]) -> Iterator[str]:
-    """Not by `shlex`, which expands no variable and keeps the backslash of a quoted dollar sign."""
+    """The values as a shell reads them. `shlex` expands no variable, and keeps a quoted dollar sign's backslash."""
 
     def expanded(part: str) -> str:
         return _SHELL_EXPANSION.sub(

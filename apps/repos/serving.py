@@ -10,7 +10,7 @@ GREETING = b"001e# service=git-upload-pack\n0000"
 
 
 def upload_pack(mirror: Mirror, commit: str, request: bytes | None) -> bytes:
-    """With no request, the advertisement. Protocol version 0 gives out only what the advertised commit leads to."""
+    """Answers a request, or with none advertises. Protocol 0 gives out only what the advertised commit leads to."""
     mirror.need(commit)
     with tempfile.TemporaryDirectory() as folder:
         git(folder, "init", "--quiet", "--bare", "--template=")

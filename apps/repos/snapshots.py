@@ -126,7 +126,7 @@ def _check(git_dir: StagingGit, found: Survey, files: list[bytes]) -> None:
 
 
 def _undo_conversions(git_dir: StagingGit, changes: list[_Change]) -> set[_Change]:
-    """Line-ending rules can make git see a change in a file whose bytes are just as Brabo wrote them."""
+    """Takes back the changes that line-ending rules made git see in files whose bytes are as Brabo wrote them."""
     edited = [change for change in changes if change.status == "M" and change.mode.startswith("100")]
     if not edited:
         return set()
@@ -139,7 +139,7 @@ def _undo_conversions(git_dir: StagingGit, changes: list[_Change]) -> set[_Chang
 
 
 def _refuse_filtered(git_dir: StagingGit, paths: list[bytes]) -> None:
-    """Brabo runs no filter, so such a file would be committed whole, or unencrypted."""
+    """Refuses a file with a git filter. Brabo runs none, so the file would be committed whole, or unencrypted."""
     answers = git_dir.picked("git check-attr -z --stdin filter", paths)
     _refuse(
         [path for path, name in zip(answers[::3], answers[2::3], strict=True) if _NEEDS_ITS_FILTER.fullmatch(name)],
@@ -149,7 +149,7 @@ def _refuse_filtered(git_dir: StagingGit, paths: list[bytes]) -> None:
 
 
 def _refuse_secrets(git_dir: StagingGit, built: str, secrets: Mapping[str, object]) -> None:
-    """A text that the repository held already is no secret from it."""
+    """Refuses a tree that holds one of the project's secrets, unless the repository held that text already."""
 
     def holding(texts: Collection[str], where: str) -> list[bytes]:
         found = git_dir.run(_HOLDING, "\n".join(texts).encode(), where=where)
@@ -186,7 +186,7 @@ def _pack(git_dir: StagingGit, built: str, tree: str, staged: list[bytes]) -> by
 
 
 def _receive(mirror: Mirror, pack: bytes) -> None:
-    """Nothing of a pack that fails the check stays in the mirror."""
+    """Checks a pack and takes it into the mirror. Nothing of a pack that fails the check stays in the mirror."""
     with tempfile.TemporaryDirectory(prefix="incoming-", dir=mirror.path) as folder:
         checked = mirror.git("index-pack", "--strict", "--stdin", f"{folder}/new.pack", stdin=pack, ok=(0, 128))
         if checked.code and _MACHINE_FAULT.search(checked.errors):

@@ -30,7 +30,7 @@ class Source:
 
     @classmethod
     def on(cls, connection: Connection | None, location: str) -> "Source":
-        """With the connection's token, which git sends only under that host's URL."""
+        """A source with the connection's token, which git sends only under that host's URL."""
         if not connection:
             return cls(location)
         secret = b64encode(f"x-access-token:{connection.token()}".encode()).decode()

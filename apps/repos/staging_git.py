@@ -100,7 +100,7 @@ class Folder:
 
 @dataclass(frozen=True)
 class StagingGit:
-    """Its index starts as `$LEDGER/built`: the files as Brabo last wrote them."""
+    """Brabo's git directory for a checkout. Its index starts as `$LEDGER/built`: the files as Brabo wrote them."""
 
     box: Sandbox
     mirror: Mirror
@@ -120,7 +120,7 @@ class StagingGit:
         self.run(_LEND)
 
     def each(self, script: str, items: Iterable[bytes]) -> bytes:
-        """For a script that reads items as `-z` has them. Most such lists are empty, and then it is not run."""
+        """Runs a script that reads items as `-z` has them, unless there are none."""
         return self.run(script, listed) if (listed := names.terminated(items)) else b""
 
     def picked(self, script: str, items: Iterable[bytes]) -> list[bytes]:

@@ -30,7 +30,7 @@ def fail(checkout_id: int, failure: Failure) -> None:
 
 
 def store_all() -> QuerySet[Checkout]:
-    """Gives those that could not be stored. It takes this machine's jobs itself, since no worker may be running.
+    """Stores all, and gives those that failed. It takes this machine's jobs itself, since no worker may be running.
 
     It waits for nothing that a job waits for, such as a repository or room on the disk.
     """

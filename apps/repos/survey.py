@@ -46,5 +46,5 @@ def survey(git_dir: StagingGit) -> Survey:
 
 
 def ignored_among(git_dir: StagingGit, paths: list[bytes]) -> set[bytes]:
-    """Tracked or not. Leftovers count once the checkout has been surveyed."""
+    """Those of the paths that are ignored, tracked or not. Leftovers count once the checkout has been surveyed."""
     return {path[2:] for path in git_dir.picked(_IGNORED, [b"./" + path for path in paths])}

@@ -24,12 +24,12 @@ def root() -> Path:
 
 
 def throwaway_path(job: Job) -> Path:
-    """Its name says which lease it lasts for."""
+    """A path for a scratch folder, whose name says which lease it lasts for."""
     return root() / f"throwaway-{job.pk}-{job.fence}-{uuid.uuid4().hex[:8]}"
 
 
 def set_aside(folder: Path) -> None:
-    """Frees the name at once, so that a half-removed folder is never taken for a checkout."""
+    """Renames a folder for later removal, so that a half-removed one is never taken for a checkout."""
     with suppress(FileNotFoundError):
         folder.rename(root() / f"trash-{uuid.uuid4().hex}")
 

@@ -51,7 +51,7 @@ def examine(say: Callable[[str], None]) -> Availability:
 
 
 def overlays_work(program: str, parent: Path | None = None) -> bool:
-    """It depends on the folder's file system too: an overlay cannot keep its changes on another overlay."""
+    """Whether a sandbox can have an overlay in this folder. It cannot if the folder is on an overlay itself."""
     trial = Path(tempfile.mkdtemp(prefix="overlay-trial-", dir=parent))
     try:
         lower, upper, work = (tempfile.mkdtemp(dir=trial) for _ in range(3))

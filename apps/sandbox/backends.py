@@ -42,7 +42,7 @@ def require(workspace_id: int) -> None:
 
 @contextmanager
 def open_sandbox(layout: Layout, *, workspace_id: int, lease: Lease, caps: Caps = DEFAULT_CAPS) -> Iterator[Sandbox]:
-    """Leaving the block ends every process."""
+    """Opens a sandbox on the workspace's back end. Leaving the block ends every process."""
     contained = is_contained(workspace_id)
     release_connection()
     box = Bubblewrap(layout, lease, _program(), caps) if contained else Uncontained(layout, lease)

@@ -51,7 +51,7 @@ FILES_LOST = dict.fromkeys(
 
 
 def environment(home: str, temporary: str, path: list[str]) -> dict[str, str]:
-    """Built from nothing, so that it cannot hold a secret of Brabo's."""
+    """A sandbox's variables, built from nothing so that they cannot hold a secret of Brabo's."""
     return {
         "HOME": home,
         "TMPDIR": temporary,
@@ -96,7 +96,7 @@ class Box(ABC):
         return Mask(self.layout.secrets)
 
     def open_door(self) -> Door:
-        """For `launch`. It closes when that runner ends."""
+        """Opens the way to the egress proxy, for `launch`. It closes when that runner ends."""
         if self._admission is None and self.layout.project_id is not None:
             self._admission = Admission(self.layout.project_id, self._lease, lambda: self.mask.text(self._command))
         return self._running.enter_context(closing(Door(self._admission)))
@@ -216,7 +216,10 @@ class Box(ABC):
         return channel
 
     def _end(self, process: subprocess.Popen[bytes], started: float, connection: socket.socket) -> None:
-        """bubblewrap exits only once every process inside is gone, and an uncontained runner when it is hung up on."""
+        """Ends the runner and all that it started.
+
+        bubblewrap exits only once every process inside is gone, and an uncontained runner when it is hung up on.
+        """
         if self.contained:
             # A sound runner leaves when it is hung up on, which saves searching all the machine's processes.
             connection.close()

@@ -23,7 +23,7 @@ class Bubblewrap(Box):
         self.layout, self.program, self.caps = layout, program, caps
 
     def launch(self, connection: socket.socket) -> subprocess.Popen[bytes]:
-        """The sandbox dies with the calling thread, which is the one that holds the lease."""
+        """Starts bubblewrap. The sandbox dies with the calling thread, which is the one that holds the lease."""
         if command_user.is_needed():
             command_user.give(mounts.changeable_folders(self.layout))
             command_user.let_read(self.layout.read_only)

@@ -52,7 +52,7 @@ class Channel:
         connection.settimeout(0.1)
 
     def await_ready(self) -> None:
-        """Raises `Broken` with whatever was printed instead."""
+        """Waits for the runner's greeting. Raises `Broken` with whatever was printed instead."""
         self.deadline, said = time.monotonic() + START_SECONDS, b""
         try:
             while not said.endswith(protocol.READY):
@@ -61,7 +61,7 @@ class Channel:
             raise Broken(said.decode(errors="replace").strip() or "it gave no answer") from error
 
     def ask(self, request: Request) -> Reply:
-        """The runner keeps the time, so that it can send the output so far. This deadline is for when it does not."""
+        """Gets a request's reply. The runner keeps the time, and this deadline is for when it fails to."""
         self.deadline = time.monotonic() + request.seconds + GRACE_SECONDS
         limit, parts = request.limit, (request.script, request.stdin, request.log)
         try:

@@ -18,7 +18,7 @@ _OPEN_TO_ALL = stat.S_IROTH | stat.S_IXOTH
 
 @cache
 def is_needed() -> bool:
-    """Root of a user namespace with no other ids is an ordinary user to the machine, and has nobody to become."""
+    """Whether Brabo is root and has another user to become, which root of a user namespace may not have."""
     if sys.platform != "linux" or os.geteuid():
         return False
     ranges = (map(int, line.split()) for line in Path("/proc/self/uid_map").read_text().splitlines())

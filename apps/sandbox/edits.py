@@ -62,7 +62,7 @@ def spans_after(earlier: list[Span], lines: list[int], old_text: str, new_text: 
     starts = [line + lead for line in lines]
 
     def moved(line: int) -> int:
-        """A line that was itself removed goes to where its passage began."""
+        """Where a line is after the edit. A line that was itself removed goes to where its passage began."""
         passed = bisect_left(starts, line)
         return max(line + passed * growth, starts[passed - 1] + (passed - 1) * growth) if passed else line
 
@@ -143,7 +143,7 @@ def _no_match(plain: bytes, old_text: str) -> str:
 
 
 def _first_difference(block: list[str], wanted: list[str]) -> int:
-    """A passage may begin and end within a line."""
+    """The index of the first line that differs. A passage may begin and end within a line."""
     for index, (line, text) in enumerate(zip(block, wanted, strict=False)):
         begins, ends = index == 0 and line.endswith(text), index == len(wanted) - 1 and line.startswith(text)
         if not (line == text or begins or ends):

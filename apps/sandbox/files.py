@@ -175,7 +175,7 @@ def edit(box: Sandbox, *wanted: Edit) -> str:
 
 
 def _edit_in_memory(box: Sandbox, edit: Edit, files: dict[str, _Edited]) -> None:
-    """`files` is by real path, so that two names for one file do not undo each other's edits."""
+    """Makes one edit in `files`, which is by real path so that two names for a file do not undo each other's edits."""
     if (place := locate(box, edit.path, writing=True)) not in files:
         got = _fetch(box, edit.path, place, edits.SIZE_LIMIT, WRITABLE)
         _refuse_binary(edit.path, got.stdout)
@@ -201,7 +201,7 @@ def _edit_in_memory(box: Sandbox, edit: Edit, files: dict[str, _Edited]) -> None
 
 
 def _would_mix(data: bytes, edit: Edit) -> bool:
-    """For a file in an unknown encoding, in which only ASCII is sure to mean the same."""
+    """Whether the edit could mix encodings in a file whose own is unknown, where only ASCII is sure."""
     return encodings.encoding_of(data) != "utf-8" or not "".join(set(edit.new_text) - set(edit.old_text)).isascii()
 
 
@@ -242,7 +242,7 @@ def locate(box: Sandbox, path: str, *, writing: bool = False) -> str:
 
 
 def _in_sandbox(box: Sandbox, path: str) -> str:
-    """Uncontained, the checkout is not at /workspace, though a model may call it that."""
+    """The path as the sandbox has it. Uncontained, the checkout is not at /workspace, though a model may say so."""
     given = PurePosixPath(path)
     if given.is_relative_to(WORKSPACE) and not given.is_relative_to(box.workspace):
         given = given.relative_to(WORKSPACE)

@@ -6,7 +6,9 @@ from pathlib import Path
 
 
 def remove(path: Path) -> None:
-    """Follows no link, and minds neither modes nor depth. Call it once the folder's sandbox has ended.
+    """Deletes a folder.
+
+    Follows no link, and minds neither modes nor depth. Call it once the folder's sandbox has ended.
 
     Each inner folder is moved to the top before it is emptied, so that no path grows long and nothing recurses.
     """

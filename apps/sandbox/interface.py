@@ -99,7 +99,7 @@ class Background(Protocol):
 
 
 class Sandbox(Protocol):
-    """Its methods raise `LeaseLost` as soon as the lease is lost, and `InfraFailure` if the sandbox itself fails."""
+    """Runs commands. Raises `LeaseLost` as soon as the lease is lost, and `InfraFailure` if the sandbox fails."""
 
     contained: bool
     workspace: str

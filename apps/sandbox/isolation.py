@@ -41,7 +41,7 @@ def start(
 def _start_as_root(
     command: list[str], arguments: Sequence[str | Path], passed: list[int], options: dict[str, Any]
 ) -> subprocess.Popen[bytes]:
-    """bubblewrap names its child, and holds it until Brabo has mapped the two users into its namespace."""
+    """Starts bubblewrap, which names its child and holds it until Brabo has mapped two users into its namespace."""
     (told, tells), (waits, release) = os.pipe(), os.pipe()
     with os.fdopen(told, "rb") as information, os.fdopen(release, "wb"):
         with os.fdopen(tells, "wb"), os.fdopen(waits, "rb"):

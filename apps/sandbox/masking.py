@@ -11,7 +11,7 @@ SHORTEST_LINE = 8
 
 
 class Mask:
-    """It works on bytes, before anything is cut, and keeps the number of lines."""
+    """Hides secrets in output. It works on bytes, before anything is cut, and keeps the number of lines."""
 
     def __init__(self, secrets: Collection[str]) -> None:
         forms = {form.encode(errors="replace") for secret in secrets for form in _forms(secret.strip()) if form}
@@ -28,7 +28,7 @@ class Mask:
         return re.sub(b"|".join(present), lambda found: re.sub(b"[^\n]+", HIDDEN.encode(), found[0]), data)
 
     def head(self, data: bytes) -> bytes:
-        """For the start of something longer. What may be the first part of a secret is dropped."""
+        """Masks the start of something longer. What may be the first part of a secret is dropped."""
         return _without_start_of(self._forms, self.whole(data))
 
     def tail(self, data: bytes) -> bytes:

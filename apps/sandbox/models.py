@@ -9,7 +9,7 @@ from apps.timeline.models import Session
 
 
 class Containment(models.Model):
-    """A workspace with no row is contained."""
+    """A workspace's choice of back end. A workspace with no row is contained."""
 
     workspace = models.OneToOneField(Workspace, models.CASCADE, primary_key=True, related_name="+")
     uncontained = models.BooleanField(default=False)

@@ -97,7 +97,10 @@ class Mounts:
             self.options += ["--bind", layout.writable[name], target]
 
     def _shield(self, temporary: Path, targets: list[Path]) -> None:
-        """bubblewrap follows links as it makes a mount point, so none is made along a path that the agent controls."""
+        """Covers the folders of /tmp that hold a mount.
+
+        bubblewrap follows links as it makes a mount point, so none is made along a path that the agent controls.
+        """
         for name in {target.parts[2] for target in targets if target.is_relative_to("/tmp")}:
             temporary.chmod(0o700)
             point = temporary / name
@@ -114,7 +117,7 @@ class Mounts:
             self.options += ["--ro-bind", source, source]
 
     def _open_to_all(self, *parents: Path) -> None:
-        """A folder that bubblewrap makes on the way to a mount is its own user's alone, unless it is asked for."""
+        """Makes folders for all users. One that bubblewrap makes on the way to a mount is its own user's alone."""
         for parent in parents:
             self.options += ["--dir", parent]
 
@@ -144,7 +147,7 @@ class Mounts:
 
 
 def _toolchain_folders() -> list[Path]:
-    """A toolchain behind a link is mounted under both names, unless /usr already shows the link."""
+    """The toolchains' folders. One behind a link is mounted under both names, unless /usr already shows the link."""
     named = toolchains.find().folders
     both = {*(folder for folder in named if not folder.is_relative_to("/usr")), *(folder.resolve() for folder in named)}
     return [folder for folder in both if not _clashes(folder)]

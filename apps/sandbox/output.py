@@ -33,7 +33,7 @@ class Stream:
 
 
 def bounded(reply: Reply, mask: Mask, log: str, limit: int, note: str = "") -> str:
-    """`reply` holds the output's first and last `limit` bytes. The note goes last."""
+    """The output as text within the limit, and then the note. `reply` holds its first and last `limit` bytes."""
     whole = reply.size == len(reply.first)
     first = mask.whole(reply.first) if whole else mask.head(reply.first)
     head, tail = as_text(first).encode(), as_text(first if whole else mask.tail(reply.second)).encode()

@@ -14,7 +14,7 @@ MARK = "BRABO_SANDBOX"
 
 
 def end_descendants(pid: int, started: float, mark: str) -> None:
-    """Goes round again, since a process may start another before it is killed."""
+    """Kills all that a runner started. Goes round again, since a process may start another before it is killed."""
     seen: set[psutil.Process] = set()
     for _ in range(20):
         if not (found := {*_descendants(pid, started), *_marked(mark, started, pid)} - seen):
@@ -26,7 +26,7 @@ def end_descendants(pid: int, started: float, mark: str) -> None:
 
 
 def _same(pid: int, started: float) -> psutil.Process:
-    """Raises if the id has passed to another process. Start times shift a little when the clock is set."""
+    """The process, unless its id has passed to another. Start times shift a little when the clock is set."""
     process = psutil.Process(pid)
     if abs(process.create_time() - started) > 2:
         raise psutil.NoSuchProcess(pid)
@@ -58,7 +58,7 @@ def note(job: Job, pid: int, started: float, mark: str) -> Path:
 
 
 def end_earlier(job: Job) -> None:
-    """A paused worker cannot end its sandbox, which would go on writing to the checkout."""
+    """Ends the sandboxes of the job's earlier holders. A paused worker's would go on writing to the checkout."""
     for file in _notes().glob(f"{job.pk}_*"):
         _, fence, pid, started, mark = file.name.split("_")
         if int(fence) >= job.fence:

@@ -16,7 +16,10 @@ def saved_like(data: bytes, content: bytes) -> bytes:
 
 
 def _with_endings_of(old: str, new: str) -> str:
-    """Where endings are mixed, a line that stays keeps its own, and any other takes that of the line in its place."""
+    """The new text with the old one's line endings.
+
+    Where endings are mixed, a line that stays keeps its own, and any other takes that of the line in its place.
+    """
     endings: list[str] = re.findall(r"\r?\n", old) or re.findall(r"\r", old)
     if not endings:
         return new

@@ -103,7 +103,7 @@ def names(box: Sandbox, glob: str = "", path: str = "") -> str:
 
 
 def _in_no_file() -> str:
-    """git lists the files that lack some text, which for this one is all of them."""
+    """A text that no file holds. git lists the files that lack some text, which for this one is all of them."""
     return secrets.token_hex(16)
 
 

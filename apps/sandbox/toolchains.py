@@ -54,7 +54,7 @@ def own_folders() -> list[Path]:
 
 
 def host_path() -> list[str]:
-    """Without Brabo's virtual environment: its packages are not the project's."""
+    """The machine's PATH without Brabo's virtual environment, whose packages are not the project's."""
     return _without_own(*os.get_exec_path())
 
 
@@ -84,7 +84,7 @@ def _find(search_path: str) -> Toolchains:
 
 
 def _ask(question: Question, search_path: str) -> list[Path]:
-    """Asked at the root folder, so that no project's version file, let alone an agent's, has a say."""
+    """Asks a toolchain for its folders, at the root folder, so that no project's version file has a say."""
     program = shutil.which(question.program, path=search_path)
     if not program or (program.startswith("/usr/bin/") and Path(program).resolve().is_relative_to("/usr")):
         return []

@@ -24,7 +24,7 @@ _BIDIRECTIONAL = re.compile("[\u202a-\u202e\u2066-\u2069]")
 
 @register.filter
 def markdown(text: str) -> SafeString:
-    """Raw HTML is shown as text."""
+    """Renders Markdown. Raw HTML is shown as text."""
     html = _BIDIRECTIONAL.sub(lambda found: f"[U+{ord(found[0]):04X}]", _MARKDOWN.render(str(text)))
     clean = nh3.clean(html, url_schemes={"http", "https", "mailto"}, link_rel="noopener noreferrer nofollow")
     return mark_safe(f'<div class="markdown">{clean}</div>')
@@ -49,12 +49,12 @@ def code_spans(text: str) -> SafeString:
 
 @register.filter
 def pairs(mapping: dict[str, object]) -> list[tuple[str, object]]:
-    """In a template, `mapping.items` would find a key named "items" first."""
+    """A mapping's items. In a template, `mapping.items` would find a key named "items" first."""
     return list(mapping.items())
 
 
 def _hue(name: str) -> int:
-    """Numbered colleagues step round the colour wheel, so that they never look alike."""
+    """The colour of a name. Numbered colleagues step round the colour wheel, so that they never look alike."""
     stem, _, number = name.rpartition("-")
     if not number.isdecimal():
         stem, number = name, "1"
@@ -83,7 +83,7 @@ def agent_mark(name: str, kind: str = "agent") -> SafeString:
 
 @register.simple_tag
 def when(moment: datetime) -> SafeString:
-    """The page's script rewrites it in the reader's time zone."""
+    """A time as HTML. The page's script rewrites it in the reader's time zone."""
     return format_html(
         '<time datetime="{}">{}</time>', moment.isoformat(timespec="seconds"), f"{moment:%b %d, %H:%M %Z}"
     )

@@ -54,7 +54,7 @@ def message(answer: Answer) -> str:
 
 
 def delay(headers: httpx2.Headers) -> float:
-    """As the host says, by its own clock. A minute where it says nothing."""
+    """The seconds to wait, as the host says by its own clock. A minute where it says nothing."""
     wait = 60.0
     with suppress(ValueError):
         now = parsedate_to_datetime(headers["date"]).timestamp() if "date" in headers else time.time()

@@ -65,4 +65,4 @@ class Adapter(ABC):
 
     @abstractmethod
     def _merge(self, number: int, commit: str, found: Json) -> None:
-        """Of an open pull request, as it was just `found`."""
+        """Merges an open pull request, as it was just `found`."""

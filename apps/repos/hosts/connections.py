@@ -43,7 +43,7 @@ def server(connection: Connection) -> Server:
 
 
 def of(project_id: int) -> GitHost | None:
-    """None for a local repository or a plain git URL."""
+    """The project's host. None for a local repository or a plain git URL."""
     repository = Repository.objects.select_related("connection").filter(project_id=project_id).first()
     return server(repository.connection).host(repository.path) if repository and repository.connection else None
 

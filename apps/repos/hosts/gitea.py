@@ -64,7 +64,10 @@ class Gitea:
         return Account(login, (login, *(one["username"] for one in organisations)), missing)
 
     def no_reply_email(self) -> str:
-        """Gitea shows it only to a visitor who is not signed in. Where it admits none, its default is assumed."""
+        """The account's no-reply address.
+
+        Gitea shows it only to a visitor who is not signed in. Where it admits none, its default is assumed.
+        """
         login = self.api.get("/user")["login"]
         with suppress(HostFailure):
             return str(replace(self.api, token="").get(f"/users/{segment(login)}")["email"])
@@ -180,7 +183,7 @@ class GiteaRepository(Adapter):
         ]
 
     def reply(self, number: int, remark: Remark, text: str) -> None:
-        """In the conversation: a reply on a line is a review, which would publish a draft of the token's owner."""
+        """Replies in the conversation. A reply on a line is a review, which would publish the account's draft."""
         at = f"{self.at}/issues/{number}/comments"
         if not posts.answered(remark, (one["body"] for one in self.api.each(at))):
             self.api.send("POST", at, body=posts.reply(remark, text, quoting=True))
@@ -197,7 +200,7 @@ class GiteaRepository(Adapter):
         return Check(status["context"], state, link, status["description"], by_workflow)
 
     def _link(self, url: str) -> str:
-        """Actions gives a path."""
+        """A check's whole address, where Actions gives only a path."""
         own = url.partition(f"/{self.path}/")[2] if url.startswith("/") else ""
         return f"{self.web_url}/{own}" if own else posts.link(url)
 
@@ -249,7 +252,7 @@ class GiteaRepository(Adapter):
             raise
 
     def _lacks_checks_of_others(self, commit: str, target: str) -> bool:
-        """A rule such as `*` is met by any status, so Brabo's own would meet it before the CI has reported."""
+        """Whether a rule such as `*` has only Brabo's statuses, which would meet it before the CI has reported."""
         rule = self.api.get(f"{self.at}/branches/{quote(target)}")
         patterns = (rule["status_check_contexts"] or ["*"]) if rule["enable_status_check"] else []
         wide = [one for one in patterns if not one.startswith("brabo") and fnmatchcase(f"{STATUS_PREFIX}tests", one)]
@@ -258,7 +261,7 @@ class GiteaRepository(Adapter):
 
 
 def _standing(reviews: list[Json]) -> Iterator[Json]:
-    """Gitea also marks a review as dismissed when its author asks for changes again."""
+    """The reviews that still count. Gitea also marks a review as dismissed when its author asks for changes again."""
     asking = {one["user"]["id"] for one in reviews if one["state"] == "REQUEST_CHANGES" and not one["dismissed"]}
     for one in reviews:
         if one["state"] not in ("PENDING", "REQUEST_REVIEW") and (not one["dismissed"] or one["user"]["id"] in asking):

@@ -65,7 +65,7 @@ class GitHub:
         return f"{user['id']}+{user['login']}@users.noreply.{site}"
 
     def search(self, query: str) -> list[RemoteRepository]:
-        """GitHub's search covers everyone's repositories and lags, so the token's own list is read instead."""
+        """Looks through the token's own list, since GitHub's search covers everyone's repositories and lags."""
         listed = islice(self.api.each("/user/repos", sort="pushed"), SEARCHED)
         found = (self._repository(one, empty=False) for one in listed)
         wanted = query.strip().lower()
@@ -193,7 +193,7 @@ class GitHubRepository(Adapter):
         raise self._no_method()
 
     def _merged_by(self, method: Method, number: int, commit: str) -> bool:
-        """False if a rule that the token cannot read forbids the method."""
+        """Tries to merge by this method. False if a rule that the token cannot read forbids the method."""
         try:
             self.api.send("PUT", f"{self.at}/pulls/{number}/merge", sha=commit, merge_method=method)
         except Rejected as error:

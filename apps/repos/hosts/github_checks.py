@@ -25,7 +25,7 @@ def read(api: Api, at: str, commit: str) -> list[Check]:
 
 
 def _latest(api: Api, at: str, commit: str) -> list[Json]:
-    """A later run replaces one of the same name, unless they are jobs of different workflows."""
+    """The latest check run of each name. Jobs of different workflows do not replace each other."""
     runs, workflows = sorted(_runs(api, at, commit), key=lambda run: run["id"]), {}
     if len({run["name"] for run in runs}) < len(runs):
         with suppress(Rejected):

@@ -8,7 +8,7 @@ _METHODS = {"merge", "squash", "rebase"}
 
 
 def read(api: Api, at: str, branch: str) -> tuple[BranchRules, set[str]]:
-    """With the merge methods that they rule out."""
+    """The branch's rules, and the merge methods that they rule out."""
     found = api.maybe(f"{at}/branches/{segment(branch)}")
     if not found:
         return BranchRules(), set()
@@ -44,7 +44,7 @@ def read(api: Api, at: str, branch: str) -> tuple[BranchRules, set[str]]:
 
 
 def demand_pull_requests(api: Api, at: str, branch: str) -> None:
-    """By a classic protection, which applies beside any ruleset. One that exists only gains this rule."""
+    """Sets a classic protection, which applies beside any ruleset. One that exists only gains this rule."""
     rules, at = read(api, at, branch)[0], f"{at}/branches/{segment(branch)}/protection"
     if rules.protected and not rules.lacks_pull_request_rule:
         return

@@ -49,7 +49,10 @@ class GitLab:
         return Account(login, (login, *(group["full_path"] for group in groups)), ())
 
     def no_reply_email(self) -> str:
-        """An administrator can choose another domain, which shows only if the account commits with such an address."""
+        """The account's no-reply address.
+
+        An administrator can choose another domain, which shows only if the account commits with such an address.
+        """
         user = self.api.get("/user")
         name, chosen = f"{user['id']}-{user['username']}@", user.get("commit_email") or ""
         if chosen.startswith(name) or "@noreply." in chosen:
@@ -210,7 +213,7 @@ class GitLabRepository(Adapter):
 
 @lru_cache(maxsize=10_000)
 def _is_bot(api: Api, user: int) -> bool:
-    """Asked once, since it never changes, and GitLab allows only 300 of these requests in ten minutes."""
+    """Whether the account is a bot. It never changes, and GitLab allows only 300 such requests in ten minutes."""
     return bool((api.maybe(f"/users/{user}") or {}).get("bot"))
 
 
@@ -232,7 +235,7 @@ def _member_level(api: Api, at: str, user: int) -> int:
 
 
 def _methods(project: Json) -> tuple[Method, ...]:
-    """A squash comes last: after a squashed promotion, the next one could not be fast-forwarded."""
+    """The merge methods. A squash is last, since the promotion after a squashed one cannot be fast-forwarded."""
     if project.get("squash_option") == "always":
         return ("squash",)
     squash: tuple[Method, ...] = () if project.get("squash_option") == "never" else ("squash",)

@@ -23,7 +23,7 @@ def read(api: Api, at: str, commit: str) -> list[Check]:
 
 
 def write(api: Api, at: str, commit: str, name: str, state: State, description: str) -> None:
-    """Writes nothing where the status could pass for the project's own pipeline.
+    """Sets a status, unless it could pass for the project's own pipeline.
 
     GitLab keeps a status as a job, in a new pipeline if need be, and makes that pipeline the merge request's.
     """
@@ -51,12 +51,12 @@ def _statuses(api: Api, at: str, commit: str) -> list[Json]:
 
 
 def _latest(jobs: list[Json]) -> list[Json]:
-    """A job of the branch's pipeline does not replace the one of that name in the merge request's."""
+    """The latest job of each name, with the branch's pipeline and the merge request's kept apart."""
     return list({(job.get("ref"), job["name"]): job for job in sorted(jobs, key=lambda job: job["id"])}.values())
 
 
 def _head_pipeline(api: Api, at: str, commit: str) -> Json | None:
-    """That of the open merge request at this commit. A merged results pipeline runs on a trial merge of the commit."""
+    """The pipeline of the open merge request at this commit, which may run on a trial merge of the commit."""
     for request in api.each(f"{at}/repository/commits/{commit}/merge_requests"):
         if (request["state"], request["sha"]) == ("opened", commit):
             pipeline = api.get(f"{at}/merge_requests/{request['iid']}").get("head_pipeline")

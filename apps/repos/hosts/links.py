@@ -62,7 +62,7 @@ def paths(connection: Connection, text: str) -> list[str]:
 
 
 def issue_number(repository: Repository, url: str) -> int | None:
-    """None unless the URL is that of one of this repository's issues."""
+    """The number in the URL of one of this repository's issues. None for any other URL."""
     place = re.escape(repository.web_url.partition("://")[2])
     issue = rf"(?:https?://)?(?:www\.)?{place}(?:/-)?/(?:issues|work_items)/(\d{{1,9}})/?(?:[?#]\S*)?"
     found = re.fullmatch(issue, url.strip(), re.IGNORECASE | re.ASCII)
@@ -77,7 +77,7 @@ def _tidy(text: str) -> str:
 
 
 def _readings(url: str) -> list[SplitResult]:
-    """The whole path first, then the path without what may be a page of the repository."""
+    """The paths that it can mean: the whole, then without what may be a page of the repository."""
     plain = [one for one in addresses.meanings(url) if not one.endswith(".git")] or [url]
     return [_split(one if "://" in one else f"ssh://{one.replace(':', '/', 1)}", "repository") for one in plain]
 

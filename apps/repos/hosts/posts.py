@@ -13,7 +13,7 @@ _COMMAND = re.compile(r"^([^\S\n]*)(?=/\w+(?:\s|$))", re.MULTILINE)
 
 
 def body(text: str, limit: int = BODY_BYTES) -> str:
-    """GitLab, and bots on any host, obey a line such as `/merge`. A zero-width space before it keeps it text."""
+    """Text that is safe to post. Hosts and bots obey a line such as `/merge`, unless a zero-width space leads it."""
     return _COMMAND.sub("\\1\u200b", head_and_tail(text.replace("\r", ""), limit)).strip()
 
 
@@ -31,12 +31,12 @@ def title(text: str) -> str:
 
 
 def description(text: str) -> str:
-    """GitHub takes 140 characters for a status, and none from beyond the basic plane."""
+    """A status's description. GitHub takes 140 characters for a status, and none from beyond the basic plane."""
     return one_line(re.sub("[\U00010000-\U0010ffff]", "", text), 140)
 
 
 def reply(remark: Remark, text: str, *, quoting: bool) -> str:
-    """The mark comes first, where neither an unclosed code block nor a person's quote of the reply can put it."""
+    """A reply with its mark first, where neither an unclosed code block nor a person's quote can put it."""
     place = f"`{remark.path}`: " if remark.path else ""
     quote = f"> {place}{one_line(remark.text, 200)}\n\n" if quoting else ""
     return body(f"{_MARK}{remark.id} -->\n\n{quote}{text}")
@@ -51,5 +51,5 @@ def answered(remark: Remark, texts: Iterable[str]) -> bool:
 
 
 def link(url: str | None) -> str:
-    """Anyone who can set a status chooses its link, and pages show it."""
+    """The link if it is a web address, or else blank. Anyone who can set a status chooses it, and pages show it."""
     return url if url and url.lower().startswith(("https://", "http://")) else ""

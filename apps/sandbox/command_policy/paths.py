@@ -22,7 +22,7 @@ def in_checkout(path: str) -> str:
 
 
 def spec(pattern: str) -> GitIgnoreSpec:
-    """Raises ValueError with the cause and the cure."""
+    """Compiles a path pattern. Raises ValueError with the cause and the cure."""
     if (
         pattern.startswith(("!", "#", "~"))
         or ".." in pattern.split("/")

@@ -37,7 +37,7 @@ class Pattern:
         )
 
     def catches(self, words: Sequence[Word]) -> bool | None:
-        """None when it depends on a word whose value is not known."""
+        """Whether it matches the command. None when it depends on a word whose value is not known."""
         if not self.anywhere and self.covers(words):
             return True
         if not words[0].known or words[0].glob:
@@ -56,7 +56,7 @@ class Pattern:
 
 @lru_cache(maxsize=4096)
 def parse(pattern: str) -> Pattern:
-    """Raises ValueError with the cause and the cure."""
+    """Reads a pattern. Raises ValueError with the cause and the cure."""
     script = syntax.parse(pattern)
     if script.assignments and not script.calls and len(script.assignments) == 1:
         words = tuple(script.assignments)

@@ -87,7 +87,7 @@ def _walk(root: Node) -> Iterator[tuple[Node, int]]:
 
 
 def _tree(source: bytes) -> Node:
-    """The grammar runs some lines together, as after a pipeline of three. Those are parsed again with a semicolon."""
+    """Parses a script. Lines that the grammar runs together, as after a pipeline of three, get a semicolon."""
     source, root = _without_prefixes(source)
     ends = [end for node, _ in _walk(root) for end in _swallowed_line_ends(node)]
     if not ends:
@@ -148,7 +148,7 @@ def _is_literal(heredoc: Node) -> bool:
 
 
 def _assign_redirects(statement: Node, redirects: dict[int, list[Node]]) -> None:
-    """The grammar hangs a redirect on a whole chain, where bash gives it to the chain's last command."""
+    """Gives a chain's redirect to its last command, as bash does. The grammar hangs it on the whole chain."""
     owner = statement.child_by_field_name("body")
     while owner and owner.type in ("list", "pipeline", "negated_command"):
         owner = owner.named_children[-1] if owner.named_children else None

@@ -157,7 +157,7 @@ def _found_commands(arguments: Sequence[Word]) -> Iterator[Call]:
 
 
 def _shell_scripts(arguments: tuple[Word, ...], stdin: Word | None) -> list[Word]:
-    """Empty when the shell runs a file, which makes it a command like any other."""
+    """The scripts that a shell would run. Empty when the shell runs a file, which makes it a command like any other."""
     dashed = tuple(Word(f"-{word.text[1:]}") if word.text.startswith("+") else word for word in arguments)
     operands = _after_options(dashed, Wrapper("-o -O --rcfile --init-file"))
     options = [word.text for word in arguments[: len(arguments) - len(operands)]]
