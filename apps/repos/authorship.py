@@ -8,7 +8,7 @@ from django.core.validators import validate_email
 
 from apps.core.failures import InfraFailure
 from apps.core.refusals import Refusal
-from apps.core.text import typed
+from apps.core.text import pasted
 from apps.repos.hosts import connections
 from apps.repos.models import Connection, Repository
 
@@ -28,7 +28,7 @@ def address(project_id: int, author: str) -> str:
 
 def checked(text: str) -> str:
     """An address as a person typed it, or pasted it from git's log. Blank is the default."""
-    text = typed(text, "commit_email", limit=254).strip("'\"\u200b\ufeff ")
+    text = pasted(text, "commit_email", limit=254)
     text = re.sub(r"^[^<>@]*<(.*)>$", r"\1", text).removeprefix("mailto:")
     try:
         # GitHub gives its apps addresses with brackets, which the standard does not allow.

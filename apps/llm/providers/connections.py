@@ -12,7 +12,7 @@ from apps.accounts.models import Credential
 from apps.core import schedule
 from apps.core.locks import locked
 from apps.core.refusals import Refusal
-from apps.core.text import typed
+from apps.core.text import pasted
 from apps.llm.calling import outages
 from apps.llm.models import Assignment, Effort, Model, Provider
 from apps.llm.providers import choice
@@ -30,13 +30,8 @@ class Connection:
     key: str = field(repr=False)
 
 
-def _bare(text: str, name: str, limit: int) -> str:
-    """A value without the spaces and quotes that come along when it is copied."""
-    return typed(text, name, limit=limit).strip("\"'\ufeff\u200b ")
-
-
 def read_kind(text: str) -> str:
-    if (kind := _bare(text, "kind", 100).lower()) not in VENDORS:
+    if (kind := pasted(text, "kind", limit=100).lower()) not in VENDORS:
         raise Refusal(f"Brabo does not know that provider. Use one of: {', '.join(VENDORS)}.", "kind")
     return kind
 
@@ -52,7 +47,7 @@ def _is_web_address(text: str) -> bool:
 
 def read_url(kind: str, text: str) -> str:
     vendor = VENDORS[kind]
-    text = _bare(text, "url", 500) or vendor.url
+    text = pasted(text, "url", limit=500) or vendor.url
     if not text:
         raise Refusal("The address is blank. Type the server's, such as http://127.0.0.1:8080/v1.", "url")
     if "://" not in text:
@@ -70,7 +65,7 @@ def read_url(kind: str, text: str) -> str:
 
 
 def read_key(text: str) -> str:
-    key = _bare(text, "key", 4000).removeprefix("Bearer ").strip()
+    key = pasted(text, "key", limit=4000).removeprefix("Bearer ").strip()
     if not re.fullmatch("[!-~]*", key):
         raise Refusal("The key holds a space, a line break or a special character. Copy it again, whole.", "key")
     return key
@@ -78,7 +73,7 @@ def read_key(text: str) -> str:
 
 def read_model_name(text: str, provider: str) -> str:
     """Reads a model's name, given alone or as its whole label."""
-    name = _bare(text, "model", 200).removeprefix(f"{provider}:").strip()
+    name = pasted(text, "model", limit=200).removeprefix(f"{provider}:").strip()
     if not name or not name.isprintable():
         raise Refusal("Type the model's name on one line, as the provider spells it.", "model")
     return name
@@ -86,7 +81,7 @@ def read_model_name(text: str, provider: str) -> str:
 
 def read_effort(text: str, field: str = "effort") -> str:
     """Reads a typed effort. Blank is the default."""
-    effort = _bare(text, "effort", 100).lower()
+    effort = pasted(text, "effort", limit=100).lower()
     if effort not in ("", "default", *Effort.values):
         raise Refusal(f"The effort must be one of: {', '.join(Effort.values)}. Leave it blank for the default.", field)
     return "" if effort == "default" else effort

@@ -7,7 +7,7 @@ from apps.accounts import access
 from apps.accounts.models import Credential, MemberRole, User
 from apps.core.locks import locked
 from apps.core.refusals import Refusal
-from apps.core.text import typed
+from apps.core.text import ZERO_WIDTH, typed
 from apps.repos.hosts import links
 from apps.repos.hosts.gitea import Gitea
 from apps.repos.hosts.github import GitHub
@@ -70,7 +70,7 @@ def _read_kind(text: str) -> str:
 
 
 def _read_token(text: str) -> str:
-    token = re.sub(r"[\s\u200b\ufeff]", "", typed(text, "token", limit=1000)).strip("'\"")
+    token = re.sub(rf"[\s{ZERO_WIDTH}]", "", typed(text, "token", limit=1000)).strip("'\"")
     if not token:
         raise Refusal("The token is blank. Create an access token on the host, and paste it.", "token")
     if not re.fullmatch("[!-~]+", token):
