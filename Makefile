@@ -4,7 +4,7 @@ BIN := .venv/bin
 WORKERS ?= 3
 PYTEST := $(BIN)/pytest -n $(WORKERS) --dist loadgroup
 
-.PHONY: run test test-slow test-all faults bench setup environment lint lock check-deploy compatibility
+.PHONY: run test test-slow test-all faults bench setup environment lint docs lock check-deploy compatibility
 
 run: setup
 	@exec $(BIN)/brabo up $(if $(PORT),--port $(PORT))
@@ -47,6 +47,9 @@ lint: setup
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/python -W "ignore:Got an error checking a consistent migration history" manage.py makemigrations --check --dry-run
+
+docs: setup
+	$(BIN)/mkdocs build --strict
 
 check-deploy: setup
 	$(BIN)/python scripts/check_deploy.py
