@@ -28,13 +28,13 @@ def lock() -> AbstractContextManager[None]:
 
 @contextmanager
 def _as_owner(user: User, workspace_id: int) -> Iterator[None]:
-    """The role is read under the lock, so two owners cannot remove each other."""
+    """Requires the owner's role under the lock, so that two owners cannot remove each other."""
     with lock():
         access.require(user, workspace_id, MemberRole.OWNER)
         yield
 
 
-def _tell(workspace: Workspace, user: User, deed: str) -> None:
+def _announce(workspace: Workspace, user: User, deed: str) -> None:
     changed.send(Membership, workspace=workspace, user=user, deed=deed)
 
 
@@ -48,12 +48,12 @@ def _read_name(text: str) -> str:
     return " ".join(typed(text, "name", limit=NAME_LIMIT, required=True).split())
 
 
-def _called(user: User) -> str:
+def _full_name(user: User) -> str:
     return f"{user.display_name} ({user.username})" if user.display_name != user.username else user.username
 
 
-def _settle(user: User) -> None:
-    """Maintainers and owners may open the admin. Someone with no workspace left keeps no token."""
+def _update_privileges(user: User) -> None:
+    """Lets maintainers and owners open the admin, and deletes the tokens of someone with no workspace left."""
     roles = list(user.memberships.values_list("role", flat=True))
     user.is_staff = max(roles, default=0) >= MemberRole.MAINTAINER
     user.is_superuser = user.is_superuser and MemberRole.OWNER in roles
@@ -78,7 +78,7 @@ def rename(user: User, workspace: Workspace, name: str) -> None:
 
 
 def invite(user: User, workspace: Workspace, name: str, role: str) -> str:
-    """Returns the link's secret, which is not stored."""
+    """Makes an invitation and returns its link's secret, which is not stored."""
     secret = tokens.new_secret()
     with _as_owner(user, workspace.pk):
         invitation = Invitation.objects.create(
@@ -88,7 +88,7 @@ def invite(user: User, workspace: Workspace, name: str, role: str) -> str:
             digest=tokens.digest(secret),
             expires_at=timezone.now() + INVITATION_LIFETIME,
         )
-        _tell(workspace, user, f"invited {invitation.name} as {invitation.get_role_display().lower()}")
+        _announce(workspace, user, f"invited {invitation.name} as {invitation.get_role_display().lower()}")
     return secret
 
 
@@ -96,7 +96,7 @@ def revoke(user: User, invitation: Invitation) -> None:
     with _as_owner(user, invitation.inviter.workspace_id):
         if not invitation.delete()[0]:
             raise Conflict("This invitation was used a moment ago. Remove the member instead.")
-        _tell(invitation.inviter.workspace, user, f"revoked the invitation for {invitation.name}")
+        _announce(invitation.inviter.workspace, user, f"revoked the invitation for {invitation.name}")
 
 
 def invitation_of(secret: str) -> Invitation | None:
@@ -117,9 +117,9 @@ def accept(user: User, invitation_id: int) -> Workspace:
             raise Conflict(f"You are a member of {workspace.name} already. The link still works for someone else.")
         Membership.objects.create(workspace=workspace, user=user, role=invitation.role)
         invitation.delete()
-        _settle(user)
+        _update_privileges(user)
         role = invitation.get_role_display().lower()
-        _tell(workspace, user, f"joined as {role} ({user.username}), by the invitation for {invitation.name}")
+        _announce(workspace, user, f"joined as {role} ({user.username}), by the invitation for {invitation.name}")
     return workspace
 
 
@@ -147,16 +147,18 @@ def change_role(user: User, membership: Membership, role: str) -> None:
         membership.role = chosen
         membership.save(update_fields=["role"])
         Invitation.objects.filter(inviter=membership).delete()
-        _settle(membership.user)
-        _tell(membership.workspace, user, f"made {_called(membership.user)} {chosen.label.lower()}")
+        _update_privileges(membership.user)
+        _announce(membership.workspace, user, f"made {_full_name(membership.user)} {chosen.label.lower()}")
 
 
 def remove(user: User, membership: Membership) -> None:
-    """Anyone may leave. The member's invitations go too, and so do the tokens that they made here."""
+    """Removes a member, with their invitations and the tokens that they made here. Anyone may remove themselves."""
     leaves = membership.user_id == user.pk
     with lock() if leaves else _as_owner(user, membership.workspace_id):
         membership = _current(membership)
         _keep_an_owner(membership)
         membership.delete()
-        _settle(membership.user)
-        _tell(membership.workspace, user, "left the workspace" if leaves else f"removed {_called(membership.user)}")
+        _update_privileges(membership.user)
+        _announce(
+            membership.workspace, user, "left the workspace" if leaves else f"removed {_full_name(membership.user)}"
+        )

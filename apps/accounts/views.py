@@ -48,12 +48,12 @@ def admin_sign_in(request: HttpRequest) -> HttpResponse:
 
 
 def _profile_form(request: HttpRequest) -> ProfileForm:
-    """On a copy of the user, because a model form writes to its instance even when it is invalid."""
+    """The form, on a copy of the user, because a model form writes to its instance even when it is invalid."""
     return ProfileForm(request.POST or None, instance=User.objects.get(pk=person(request).pk))
 
 
 def _needs_old_password(request: HttpRequest) -> bool:
-    """A sign-in link is also the way back from a forgotten password."""
+    """Whether to ask for it: not after a sign-in link, which is also the way back from a forgotten password."""
     return person(request).has_usable_password() and not request.session.get(CAME_BY_LINK)
 
 

@@ -41,7 +41,7 @@ def arrange(run: AutofixRun, lease: Lease) -> None:
     elif _is_stuck(task) and not _same_problem(run, last):
         _start(run, lease)
     else:
-        _take_up(run, last, task, lease)
+        _follow_earlier_task(run, last, task, lease)
 
 
 def withdraw(run: AutofixRun, why: str = "the check passes now") -> str:
@@ -77,7 +77,7 @@ def _start(run: AutofixRun, lease: Lease) -> None:
 
 
 def _has_landed(run: AutofixRun, task: Task) -> bool:
-    """A merge on the host takes a few seconds to be noticed."""
+    """Whether the target has the task's commit. The status lags, as a merge on the host takes seconds to be noticed."""
     published = task.change.published
     return bool(published) and Mirror.of(run.project_id).is_ancestor(published, run.commit)
 
@@ -87,7 +87,7 @@ def _is_stuck(task: Task) -> bool:
 
 
 def _same_problem(run: AutofixRun, last: AutofixRun) -> bool:
-    """The same files or the same complaints, with the same paths protected."""
+    """Whether both runs met the same files or the same complaints, with the same paths protected."""
     assert run.before and last.before
     ours, theirs = (set(NOISE.sub("#", one.output).split("\n")) for one in (run.before, last.before))
     return set(run.protected) == set(last.protected) and (run.before.key == last.before.key or ours == theirs)
@@ -122,8 +122,8 @@ def _leave_to(run: AutofixRun, last: AutofixRun, lease: Lease, reason: str) -> N
         reports.close(run, Outcome.QUEUED, reason)
 
 
-def _take_up(run: AutofixRun, last: AutofixRun, task: Task, lease: Lease) -> None:
-    """A person who runs it again after a key or the network failed has probably mended that, as with Retry."""
+def _follow_earlier_task(run: AutofixRun, last: AutofixRun, task: Task, lease: Lease) -> None:
+    """Follows the earlier task. A person's run also retries one that a key or the network had blocked."""
     _inherit(run, last)
     with cards.writing(run, lease):
         if run.invoked_by and _is_stuck(task) and task.failure_origin == "infra":
@@ -132,7 +132,7 @@ def _take_up(run: AutofixRun, last: AutofixRun, task: Task, lease: Lease) -> Non
 
 
 def _try_open_repair(run: AutofixRun, last: AutofixRun, task: Task, lease: Lease) -> None:
-    """There is never a second pull request for one check. Whether the open one still does is found by running it."""
+    """Runs the check with the open pull request merged, since there is never a second one for the same check."""
     fault = "" if run.with_open_repair else _request_trial(run, task.change, lease)
     if run.with_open_repair:
         if not following.await_check(run, run.with_open_repair, lease):
@@ -142,7 +142,7 @@ def _try_open_repair(run: AutofixRun, last: AutofixRun, task: Task, lease: Lease
         cure = "Merge it, ask for changes or cancel it, and the next run goes on from there."
         _leave_to(run, last, lease, f"Pull request #{task.change.number} is open for this check, but {fault}. {cure}")
     else:
-        _take_up(run, last, task, lease)
+        _follow_earlier_task(run, last, task, lease)
 
 
 def _request_trial(run: AutofixRun, change: Change, lease: Lease) -> str:

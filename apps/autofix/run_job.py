@@ -59,7 +59,7 @@ def _begin(run: AutofixRun, lease: Lease) -> None:
     for ahead in AutofixRun.objects.unfinished().filter(project=run.project_id, pk__lt=run.pk):
         lease.join(JOB, ahead.pk, f"run {ahead.pk} to end")
     cards.await_approved(run, lease)
-    _require_means(run, lease)
+    _require_model_and_sandbox(run, lease)
     history = History(run)
     run.last_seen, run.commit = history.seen, history.tip
     run.versions["git"] = history.mirror.git("version").text.removeprefix("git version ")
@@ -73,8 +73,8 @@ def _begin(run: AutofixRun, lease: Lease) -> None:
         run.save()
 
 
-def _require_means(run: AutofixRun, lease: Lease) -> None:
-    """Also when the check would be green, so that the lack is found before the night when it matters."""
+def _require_model_and_sandbox(run: AutofixRun, lease: Lease) -> None:
+    """Fails without either, even for a green check, so that the lack is found before the night when it matters."""
     agent = Agent.named(run.project_id, Autofix.name, Autofix.name)
     chosen = choice.choose(sessions.standing(run.project), agent)
     run.versions = {"brabo": version("brabo"), "python": platform.python_version()}
@@ -98,7 +98,7 @@ def _protect(run: AutofixRun, history: History) -> None:
 
 
 def _fresh_result(run: AutofixRun) -> Suite:
-    """A check may depend on the date or on a registry, so an earlier result for the same files does not stand in.
+    """Asks for a new run of the check, since it may depend on the date or on a registry.
 
     One that came after its run had ended does, or a host that was allowed once would be asked about for ever.
     """

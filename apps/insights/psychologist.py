@@ -26,7 +26,6 @@ from apps.timeline.models import Event, Session
 LIGHT, HEAVY = ("psychologist", "psychologist"), ("psychologist-heavy", "psychologist_heavy")
 agent_roles.declare(HEAVY[1], AgentRole(Area.POSTMORTEMS))
 """Each is an agent's name and role. They are two agents so that each has a model choice of its own."""
-STEPS = 12
 IN_FULL, IN_OUTLINE = 20, 150
 OUTLINE_LIMIT = 40_000
 EARLIER = 30
@@ -97,10 +96,7 @@ class Psychologist(Role):
     area = Area.OVERSIGHT
     prompt = "psychologist.md"
     tools = (ReadEvents, ReportHypotheses)
-
-    @property
-    def step_cap(self) -> int:
-        return STEPS
+    step_cap = 12
 
     def check_limits(self) -> None:
         budgets.check(self.run.session.traced)

@@ -72,7 +72,7 @@ def _signed(secret: str, letter: Letter, body: bytes) -> dict[str, str]:
 
 
 def _post(channel: Channel, letter: Letter) -> None:
-    """Follows no redirect and reads no body. The address is often a secret, so no reason repeats it."""
+    """Posts to the webhook, following no redirect and reading no body. No reason repeats the often secret address."""
     assert channel.url and channel.secret
     body = json.dumps(letter.as_slack() if channel.kind == Channel.Kind.SLACK else letter.as_json()).encode()
     headers = {"Content-Type": "application/json", "User-Agent": "brabo"}

@@ -50,7 +50,7 @@ def adopt(
     initial_commit: bool | None = None,
     **settings: Any,
 ) -> Project:
-    """The name defaults to the repository's. The settings are those of `configure`.
+    """Makes a project, named after the repository by default. The settings are those of `configure`.
 
     With `initial_commit` left out, an empty repository's first commit is the caller's to make.
     """
@@ -75,7 +75,7 @@ def adopt(
 
 
 def _connection(user: User, workspace: Workspace, repository: str, host: str, token: str) -> Connection:
-    """A token is sent only to a host that the repository's URL names."""
+    """Finds or makes the connection. A token is sent only to a host that the repository's URL names."""
     if not (url := locate.url_in(repository)):
         raise Refusal("With a host or a token, give the repository's whole URL. A folder needs neither.", "repository")
     known = [one for one in locate.connections_for(workspace.pk, url) if host in ("", one.kind)]
@@ -121,7 +121,7 @@ def register(user: User, workspace: Workspace, found: Found, *, name: str, **set
 
 
 def connect(project: Project, found: Found) -> None:
-    """From now on the project reaches its repository through the connection by which it was found."""
+    """Has the project reach its repository, from now on, through the connection by which it was found."""
     if found.connection:
         repository = project.repository
         repository.connection_id, repository.path, repository.web_url = found.connection, found.path, found.web_url

@@ -35,7 +35,7 @@ def outage(project_id: int) -> str:
 
 
 def start(user: User, project: Project, *, afresh: bool = False) -> None:
-    """While one runs, a second click changes nothing."""
+    """Starts a trial, unless one is running."""
     access.require(user, project.workspace_id, MemberRole.MAINTAINER)
     with project_lock(project.pk):
         if is_running(project.pk):

@@ -26,7 +26,7 @@ class Invariant:
 
 
 def _broken_rules(workspaces: Workspaces) -> Iterator[Finding]:
-    """Those that still hold a task back: in its latest round, and not waived."""
+    """The broken rules that still hold a task back: in its latest round, and not waived."""
     tasks = delivery.Task.objects.unfinished().filter(project__workspace__in=workspaces)
     later = delivery.Round.objects.filter(change=OuterRef("change"), number__gt=OuterRef("number"))
     latest = delivery.Round.objects.filter(~Exists(later), change__task__in=tasks)
@@ -97,7 +97,7 @@ def _state(invariant: Invariant, workspaces: Workspaces) -> InvariantState:
 
 @contextmanager
 def snapshot() -> Iterator[None]:
-    """Checks compare rows that busy agents are changing, so all must be read as of one moment."""
+    """Reads everything as of one moment, since checks compare rows that busy agents are changing."""
     with transaction.atomic():
         with connection.cursor() as cursor:
             cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")

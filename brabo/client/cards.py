@@ -29,7 +29,7 @@ def show(card: Json, evidence: Json | None) -> None:
 
 
 def _show_fields(fields: Json, indent: str) -> None:
-    """A list of records, such as edits, is shown field by field: as JSON, their lines of code would run together."""
+    """Prints the fields, and those of each record in a list: as JSON, an edit's lines of code would run together."""
     for name, value in fields.items():
         if value and isinstance(value, list) and all(isinstance(one, dict) for one in value):
             for number, one in enumerate(value, 1):
@@ -60,7 +60,7 @@ def _show_evidence(evidence: Json) -> None:
 
 
 def ask(api: Api, card: Json) -> bool:
-    """False if the person leaves it for later. There is no default, and keys pressed earlier do not count."""
+    """Asks for the decision, with no default and ignoring keys pressed earlier. False if it is left for later."""
     termios.tcflush(sys.stdin, termios.TCIFLUSH)
     words, prompt = ["approve", "deny", "later"], "[a]pprove, [d]eny or [l]ater"
     if card["kind"] == "git_push" and card["payload"].get("offers_merge"):

@@ -12,7 +12,7 @@ from apps.sandbox import folders
 from brabo import boot
 from brabo.client import instance
 from brabo.home import Home
-from brabo.supervisor.supervisor import STOP_SIGNALS
+from brabo.supervisor.supervisor import STOP_SIGNALS, ignore_stop_signals, interrupt
 
 NOT_INHERITED = ("DATABASE_URL", "REDIS_URL", "BRABO_MODEL", "BRABO_MODEL_URL", "BRABO_MODEL_KEY", "BRABO_MODEL_EFFORT")
 
@@ -24,7 +24,7 @@ def running(kept: Path | None) -> Iterator[Home]:
         raise Refusal(f"{kept} is not empty. Name a new folder.")
     for number in STOP_SIGNALS:
         if signal.getsignal(number) != signal.SIG_IGN:
-            signal.signal(number, _interrupt)
+            signal.signal(number, interrupt)
     for name in NOT_INHERITED:
         os.environ.pop(name, None)
     with ExitStack() as stack:
@@ -34,17 +34,6 @@ def running(kept: Path | None) -> Iterator[Home]:
         os.environ["BRABO_HOME"] = str(folder.resolve())
         home = Home.current()
         stack.enter_context(instance.running(home))
-        stack.callback(_ignore_signals)
+        stack.callback(ignore_stop_signals)  # A second Ctrl-C must not cut the tidying short.
         boot.load_django(pooled=False)
         yield home
-
-
-def _ignore_signals() -> None:
-    """A second Ctrl-C must not cut the tidying short."""
-    for number in STOP_SIGNALS:
-        signal.signal(number, signal.SIG_IGN)
-
-
-def _interrupt(*_: object) -> None:
-    _ignore_signals()
-    raise KeyboardInterrupt

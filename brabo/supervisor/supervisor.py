@@ -50,7 +50,7 @@ class Supervisor:
             except OSError as error:
                 raise InfraFailure(f"The machine reported an error: {error}. Put that right, then retry.") from error
             finally:
-                _on_stop_signals(signal.SIG_IGN)
+                ignore_stop_signals()
                 self._stop()
 
     def _start(self, listener: socket.socket) -> None:
@@ -127,11 +127,15 @@ def _gave_up(child: Child) -> InfraFailure:
 
 def interrupt_on_stop_signals() -> None:
     """Has the first stop signal raise KeyboardInterrupt, and ignores later ones, which would cut tidying short."""
-    _on_stop_signals(_interrupt)
+    _on_stop_signals(interrupt)
 
 
-def _interrupt(*_: object) -> None:
+def ignore_stop_signals() -> None:
     _on_stop_signals(signal.SIG_IGN)
+
+
+def interrupt(*_: object) -> None:
+    ignore_stop_signals()
     raise KeyboardInterrupt
 
 

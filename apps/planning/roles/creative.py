@@ -8,8 +8,6 @@ from apps.planning.models import Brief, Rule
 from apps.planning.roles.planners import COMMON, Planner, Recording, Revising
 from apps.timeline.models import Session
 
-CHAT_STEPS = 8
-
 
 class RecordBrief(Recording):
     """Records the product brief, in place of any earlier version."""
@@ -59,7 +57,4 @@ class Creative(Planner):
     name = "creative"
     prompt = "creative.md"
     tools = (RecordBrief, RecordRules, RemoveRules, *COMMON)
-
-    @property
-    def step_cap(self) -> int:
-        return CHAT_STEPS
+    step_cap = 8

@@ -42,7 +42,6 @@ from apps.timeline.record import record
 from apps.timeline.vocabulary import Actor
 
 JOB = "inquiry"
-STEPS = 30
 MOST_CARRIED = 20
 
 
@@ -64,14 +63,11 @@ class Analyst(Role):
     area = Area.PLANNING
     prompt = "analyst.md"
     tools = (*READING, UnaskedTerminal, ReadCommand, EndCommand)
+    step_cap = 30
 
     def __init__(self, run: Run, lease: Lease) -> None:
         super().__init__(run, lease)
         self.inquiry = Inquiry.objects.select_related("project").get(pk=run.subject)
-
-    @property
-    def step_cap(self) -> int:
-        return STEPS
 
     def brief(self) -> str:
         self.inquiry.commit = planners.head_of(self.inquiry.project)
