@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from apps.core.text import one_line
 from apps.delivery import models as delivery
 from apps.delivery.checks.catalogue import rules
-from apps.oversight import attention, liveness, merge_wait, repositories, workers
+from apps.oversight import decision_load, liveness, merge_wait, repositories, workers
 from apps.oversight.audits import tally
 from apps.oversight.findings import Finding, Workspaces
 
@@ -53,9 +53,9 @@ INVARIANTS = (
     Invariant(
         "decisions",
         "Decision load",
-        f"Nobody makes more than {attention.MOST_AN_HOUR} decisions an hour.",
-        attention.overloaded,
-        attention.haste,
+        f"Nobody makes more than {decision_load.MOST_AN_HOUR} decisions an hour.",
+        decision_load.overloaded,
+        decision_load.haste,
     ),
 )
 

@@ -22,7 +22,7 @@ from apps.accounts import access
 from apps.accounts.authentication import person
 from apps.actions.models import Action
 from apps.delivery.models import Task
-from apps.oversight import attention, invariants, liveness, merge_wait
+from apps.oversight import decision_load, invariants, liveness, merge_wait
 from apps.oversight.audits import tally
 from apps.oversight.models import STATES, Audit
 
@@ -73,9 +73,9 @@ class Loop(Collector):
     def _flow(self) -> Iterator[GaugeMetricFamily]:
         now = timezone.now()
         wait = merge_wait.typical(merge_wait.merges(self.workspaces, now - WINDOW))
-        load = attention.load(self.workspaces, now - WINDOW)
+        load = decision_load.load(self.workspaces, now - WINDOW)
         pending = Action.objects.pending().filter(workspace__in=self.workspaces).count()
-        last_hour = sum(now - one.at < attention.HOUR for one in load.decisions)
+        last_hour = sum(now - one.at < decision_load.HOUR for one in load.decisions)
         yield _gauge("merge_queue_length", "Approved merges that wait.", merge_wait.queued(self.workspaces).count())
         yield _gauge("integration_wait_seconds", "From approval to merge: the median over 24 hours.", wait)
         yield _gauge("decisions_pending", "Cards that wait for a person.", pending)

@@ -11,13 +11,13 @@ from django.utils import timezone
 from apps.accounts.models import Workspace
 from apps.llm import money
 from apps.llm.spending import budgets
-from apps.oversight import attention, merge_wait
+from apps.oversight import decision_load, merge_wait
 from apps.oversight.charts import Bar, Chart, Figure, Point, bars
 from apps.oversight.wording import counted, duration
 
 PERIODS = {1: "Last 24 hours", 7: "Last 7 days", 30: "Last 30 days"}
 HOURS_A_BAR = {1: 1, 7: 6, 30: 24}
-T = TypeVar("T", merge_wait.Merge, attention.Decision)
+T = TypeVar("T", merge_wait.Merge, decision_load.Decision)
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ class Trends:
         return Chart("integration", "Integration wait", "Median wait", "Merges", self.since, *plot, figures)
 
     def _decisions(self) -> Chart:
-        load = attention.load([self.workspace.pk], self.starts[0])
+        load = decision_load.load([self.workspace.pk], self.starts[0])
         followed = f"of {counted(len(load.recommendations), 'answer')}"
         figures = [
             Figure("Decisions an hour", f"{load.busiest_hour:,}", "in the busiest hour"),
@@ -79,5 +79,5 @@ class Trends:
             Figure("Approved", money.percent(load.share_approved), f"of {counted(len(load.decisions), 'decision')}"),
             Figure("As recommended", money.percent(load.share_followed), followed),
         ]
-        plot = self._plot(load.decisions, lambda some: attention.Load(some).busiest_hour, "{:,.0f} an hour".format)
+        plot = self._plot(load.decisions, lambda some: decision_load.Load(some).busiest_hour, "{:,.0f} an hour".format)
         return Chart("decisions", "Decision load", "Busiest hour", "Decisions", self.since, *plot, figures)

@@ -11,7 +11,7 @@ from apps.actions.models import Action
 from apps.agents.kinds import Query, Question
 from apps.delivery.commands import check_settings, tasks
 from apps.delivery.models import MergeEntry, MergeQueue
-from apps.oversight import attention, invariants, trends
+from apps.oversight import decision_load, invariants, trends
 from apps.timeline.vocabulary import BRABO
 from tests.support import repos
 from tests.support.model import call
@@ -108,7 +108,7 @@ def test_the_share_that_followed_the_recommendation_counts_each_answer(propose, 
     for verdict in ({"answer": ["", "Pound"]}, {"answer": ["Up", "Euro"]}, {"approve": False}):
         decisions.decide(owner, propose(Question(questions=queries)), **{"approve": True, **verdict})
     decisions.decide(owner, propose("ls"), approve=True)
-    load = attention.load([workspace.pk], timezone.now() - attention.HOUR)
+    load = decision_load.load([workspace.pk], timezone.now() - decision_load.HOUR)
     assert (load.share_followed, load.share_approved, load.busiest_hour) == (3 / 6, 3 / 4, 4)
 
 
@@ -129,6 +129,6 @@ def test_a_run_of_very_fast_approvals_warns_gently(
 ):
     decided(approvals)
     decided(denials, status="denied")
-    assert attention.hasty_approvals(owner.pk) == run and not found()
+    assert decision_load.hasty_approvals(owner.pk) == run and not found()
     assert len(invariants.health([workspace.pk]).invariants[-1].warnings) == bool(run)
     assert ("That was quick" in client_of(owner).get("/inbox/").text) == bool(run)

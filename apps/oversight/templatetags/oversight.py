@@ -5,7 +5,7 @@ from typing import Any
 from django import template
 
 from apps.accounts.models import User
-from apps.oversight import attention, wording
+from apps.oversight import decision_load, wording
 
 register = template.Library()
 register.filter("duration", wording.duration)
@@ -14,4 +14,4 @@ register.filter("counted", wording.counted)
 
 @register.inclusion_tag("oversight/_haste.html")
 def haste_warning(user: User) -> dict[str, Any]:
-    return {"run": attention.hasty_approvals(user.pk), "limit": attention.HASTY}
+    return {"run": decision_load.hasty_approvals(user.pk), "limit": decision_load.HASTY}

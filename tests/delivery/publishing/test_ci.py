@@ -17,7 +17,7 @@ from apps.delivery.commands import tasks
 from apps.delivery.publishing import ci
 from apps.delivery.state import project_settings
 from apps.onboarding import adoption
-from apps.oversight import attention
+from apps.oversight import decision_load
 from apps.repos.mirror import Mirror
 from brabo.client import cards
 from tests.delivery.publishing.test_hosting import poll, settle
@@ -93,7 +93,7 @@ def test_one_decision_pushes_and_merges_once_every_check_has_passed(revised, git
     settle(work)
     assert github.show(path, "main", "NOTE") == "x\n"
     assert Action.objects.get(kind="git_merge", status="executed").decided_by == owner
-    assert len(attention.load([card.workspace_id], work.task.created_at).decisions) == 2
+    assert len(decision_load.load([card.workspace_id], work.task.created_at).decisions) == 2
 
 
 def test_a_red_check_voids_the_decision_and_the_next_commit_asks(revised, github, path, api):
