@@ -8,7 +8,7 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_GET, require_POST
 
 from apps.accounts.authentication import person
-from apps.actions import always, decisions
+from apps.actions import always_allow, decisions
 from apps.actions.models import Action
 from apps.actions.templatetags.cards import render_card
 from apps.core.refusals import Refusal
@@ -44,7 +44,7 @@ def decide(request: HttpRequest, pk: int) -> HttpResponse:
             case "approve" | "deny" as decision:
                 decisions.decide(user, action, approve=decision == "approve", reason=reason, answer=_answers(request))
             case "always":
-                always.allow(user, action, request.POST.getlist("rule"))
+                always_allow.allow(user, action, request.POST.getlist("rule"))
             case _:
                 raise Refusal("Choose Approve or Deny.")
     except Refusal as refusal:

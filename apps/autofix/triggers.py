@@ -101,9 +101,7 @@ def tick(now: datetime | None = None) -> None:
 def _take_tick(row: Schedule) -> None:
     assert row.next_at
     if busy := AutofixRun.objects.unfinished().filter(project=row.project).first():
-        standing = sessions.standing(row.project)
-        with session_lock(standing.pk):
-            record(standing.pk, TickSkipped(run=busy.pk))
+        sessions.note(row.project, TickSkipped(run=busy.pk))
     else:
         due = row.next_at.astimezone(ZoneInfo(row.time_zone))
         _add(row.project, None, f"“{row.cron}”, due {due:%Y-%m-%d %H:%M} in {row.time_zone}", row.command, row.protect)

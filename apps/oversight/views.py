@@ -9,7 +9,7 @@ from apps.accounts.authentication import person
 from apps.core.models import Machine
 from apps.llm.web.pages.shared import workspace_of
 from apps.oversight import invariants, session_figures, trends, workers
-from apps.timeline.models import Session
+from apps.timeline.lookups import session_of
 
 
 @require_GET
@@ -33,5 +33,5 @@ def forget_worker(request: HttpRequest, name: str) -> HttpResponse:
 
 @require_GET
 def measure(request: HttpRequest, pk: int) -> HttpResponse:
-    session = get_object_or_404(Session.objects.visible_to(person(request)), pk=pk)
+    session = session_of(request, pk)
     return render(request, "oversight/measure.html", {"session": session, "figures": session_figures.measure(session)})

@@ -185,6 +185,4 @@ def _read(shape: type[D], fields: dict[str, Any]) -> D:
 
 
 def _note(user: User, project: Project, verb: str, item: str) -> None:
-    session = sessions.standing(project)
-    with session_lock(session.pk):
-        record(session.pk, BacklogChanged(verb=verb, items=[item]), Actor.of(user))
+    sessions.note(project, BacklogChanged(verb=verb, items=[item]), Actor.of(user))

@@ -2,7 +2,6 @@
 
 from django.db.models import QuerySet
 from django.http import HttpResponse
-from django.shortcuts import get_object_or_404
 from django.urls import path
 from django_filters import rest_framework as filters
 from drf_spectacular.utils import extend_schema
@@ -17,11 +16,8 @@ from apps.core.refusals import Refusal
 from apps.core.rest import Pages, valid
 from apps.timeline import attachment_views, attachments
 from apps.timeline.events import AttachedFile
-from apps.timeline.models import Event, Session
-
-
-def _session(request: Request, pk: int) -> Session:
-    return get_object_or_404(Session.objects.visible_to(person(request)), pk=pk)
+from apps.timeline.lookups import session_of
+from apps.timeline.models import Event
 
 
 class EventSerializer(serializers.ModelSerializer[Event]):
@@ -48,7 +44,7 @@ class Events(generics.ListAPIView[Event]):
     pagination_class = EventPages
 
     def get_queryset(self) -> QuerySet[Event]:
-        return _session(self.request, self.kwargs["pk"]).events.all()
+        return session_of(self.request, self.kwargs["pk"]).events.all()
 
 
 class AttachmentIds(serializers.ListField):

@@ -1,6 +1,5 @@
 """Steering and stopping a session's agents."""
 
-from django.shortcuts import get_object_or_404
 from django.urls import path
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers, status
@@ -14,16 +13,13 @@ from apps.agents.models import Run
 from apps.core.rest import valid
 from apps.timeline import sessions
 from apps.timeline.api import AttachmentIds, EventSerializer
+from apps.timeline.lookups import session_of
 from apps.timeline.models import Event, Session
 
 UNREAD = (
     "No agent is on this task now, so none reads the message unless the work starts or goes back to one. "
     "To have work changed that waits at a card, request changes."
 )
-
-
-def _session(request: Request, pk: int) -> Session:
-    return get_object_or_404(Session.objects.visible_to(person(request)), pk=pk)
 
 
 class MessageSerializer(serializers.Serializer[None]):
@@ -48,7 +44,7 @@ class Messages(APIView):
     @extend_schema(request=MessageSerializer, responses={201: SentSerializer})
     def post(self, request: Request, pk: int) -> Response:
         """Steers the session's agents. A message never decides a card."""
-        event = sessions.say(person(request), _session(request, pk), **valid(MessageSerializer, request))
+        event = sessions.say(person(request), session_of(request, pk), **valid(MessageSerializer, request))
         return Response(SentSerializer(event).data, status.HTTP_201_CREATED)
 
 
@@ -56,7 +52,7 @@ class Stop(APIView):
     @extend_schema(request=None, responses={204: None})
     def post(self, request: Request, pk: int) -> Response:
         """Stops the agents at work in the session. Their task is blocked, and Retry continues it."""
-        control.stop(person(request), _session(request, pk))
+        control.stop(person(request), session_of(request, pk))
         return Response(status=status.HTTP_204_NO_CONTENT)
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from apps.accounts.models import MemberRole
-from apps.actions import always, decisions, policies
+from apps.actions import always_allow, decisions, policies
 from apps.actions.models import Action
 from apps.core.refusals import Conflict, Forbidden
 from apps.sandbox.kinds import Terminal, WriteFile
@@ -22,20 +22,22 @@ def test_one_narrow_rule_is_offered_for_each_command(propose):
         "> file": [],
     }
     for command, patterns in expected.items():
-        assert always.rules_for(propose(command)) == [f"Terminal({pattern})" for pattern in patterns]
-    assert always.rules_for(propose(WriteFile(path="app/[id].tsx", content=""))) == [r"WriteFile(/app/\[id\].tsx)"]
+        assert always_allow.rules_for(propose(command)) == [f"Terminal({pattern})" for pattern in patterns]
+    assert always_allow.rules_for(propose(WriteFile(path="app/[id].tsx", content=""))) == [
+        r"WriteFile(/app/\[id\].tsx)"
+    ]
 
 
 def test_nothing_is_offered_where_a_rule_would_not_help(propose, owner, project):
     policies.configure(owner, project, permissions={"ask": ["Terminal(make:*)"], "allow": ["Terminal(ls:*)"]})
-    assert always.rules_for(propose("make")) == []
-    assert always.rules_for(propose(Terminal(command="cat /etc/hosts", contained=False))) == []
-    assert always.rules_for(propose("ls | wc")) == ["Terminal(wc:*)"]
+    assert always_allow.rules_for(propose("make")) == []
+    assert always_allow.rules_for(propose(Terminal(command="cat /etc/hosts", contained=False))) == []
+    assert always_allow.rules_for(propose("ls | wc")) == ["Terminal(wc:*)"]
 
 
 def test_it_settles_the_cards_that_the_rule_lets_run(propose, owner):
     first, *others = map(propose, ["npm test", "npm test -- -u", "npm test && rm x", "npm install"])
-    always.allow(owner, first, ["Terminal(npm test:*)"])
+    always_allow.allow(owner, first, ["Terminal(npm test:*)"])
     settled = Action.objects.filter(status="approved", decided_by=owner, reason__contains="Terminal(npm test:*)")
     assert set(settled) == {first, others[0]}
     assert propose("npm test a.js").status == "approved"
@@ -44,10 +46,10 @@ def test_it_settles_the_cards_that_the_rule_lets_run(propose, owner):
 def test_a_refusal_adds_no_rule_and_approves_nothing(propose, owner, member, project):
     action, shown = propose("npm test"), ["Terminal(npm test:*)"]
     with pytest.raises(Forbidden):
-        always.allow(member(MemberRole.DEVELOPER), action, shown)
+        always_allow.allow(member(MemberRole.DEVELOPER), action, shown)
     with pytest.raises(Conflict, match="have changed"):
-        always.allow(owner, action, ["Terminal()"])
+        always_allow.allow(owner, action, ["Terminal()"])
     decisions.decide(owner, action, approve=False)
     with pytest.raises(Conflict, match="already denied"):
-        always.allow(owner, action, shown)
+        always_allow.allow(owner, action, shown)
     assert policies.of_project(project.pk).permissions == {}

@@ -11,7 +11,7 @@ from django.utils.safestring import SafeString
 
 from apps.accounts import access
 from apps.accounts.models import MemberRole, User
-from apps.actions import always, policies
+from apps.actions import always_allow, policies
 from apps.actions.events import ActionProposed
 from apps.actions.models import Action
 
@@ -38,7 +38,7 @@ def render_card(user: User, action: Action, role_of: RoleOf = access.role_of, **
         "tone": tone,
         "may_change": pending or action.status == Status.APPROVED,
         "may_decide": role >= action.role_needed,
-        "rules": always.rules_for(action) if role >= max(action.role_needed, policies.ROLE_NEEDED) else [],
+        "rules": always_allow.rules_for(action) if role >= max(action.role_needed, policies.ROLE_NEEDED) else [],
         **extra,
     }
     if action.proposal:

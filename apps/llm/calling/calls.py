@@ -53,10 +53,10 @@ def complete(
         ollama.measure(lease, model)
         ollama.require_room(model, asked)
         exchange = Exchange(model, asked, model.provider.key)
-        glance = _Glance(lease, exchange, on_text)
+        poll = _ReplyPoller(lease, exchange, on_text)
         lease.check()
         try:
-            metering.run(call, exchange, allowances, glance)
+            metering.run(call, exchange, allowances, poll)
         except Outage as outage:
             outage_count += 1
             outages.pause(model.provider, outage)
@@ -70,7 +70,7 @@ def complete(
             limits.learn_context(model, full.limit)
             raise
         else:
-            glance()
+            poll()
             outages.answered(lease, hold, session, model, fell_back=model != chosen.model)
             return exchange.reply.message(model.label, request.messages, reasons_afresh=without_reasoning)
 
@@ -85,8 +85,8 @@ def _chosen(lease: Lease, session: Session, agent: Agent | None) -> choice.Choic
     return chosen
 
 
-class _Glance:
-    """A look at the reply so far, which also notices a lost lease."""
+class _ReplyPoller:
+    """Passes on the reply so far, and notices a lost lease."""
 
     def __init__(self, lease: Lease, exchange: Exchange, on_text: Callable[[str], None]) -> None:
         self.lease, self.reply, self.on_text, self.shown = lease, exchange.reply, on_text, ""

@@ -32,7 +32,7 @@ FIGURES = [
 ]
 
 
-def run(call: Call, exchange: Exchange, allowances: list[Allowance], glance: Callable[[], None]) -> None:
+def run(call: Call, exchange: Exchange, allowances: list[Allowance], poll: Callable[[], None]) -> None:
     """Runs the exchange with no database connection held, and meters it however it ends."""
     call.model = exchange.model.label
     _price(call, exchange.model, Usage(input=exchange.input_estimate, estimated=True))
@@ -40,7 +40,7 @@ def run(call: Call, exchange: Exchange, allowances: list[Allowance], glance: Cal
     release_connection()
     call.outcome = Outcome.INTERRUPTED
     try:
-        exchange.run(glance)
+        exchange.run(poll)
         call.outcome = Outcome.ANSWERED
     except Failure as failure:
         call.outcome, call.error = Outcome.FAILED, str(failure)

@@ -51,12 +51,12 @@ def run(model: Model, key: str, effort: str = "") -> Trial:
         )
     exchange, started = Exchange(model, replace(REQUEST, effort=effort), key), time.monotonic()
 
-    def glance() -> None:
+    def poll() -> None:
         if time.monotonic() - started > SECONDS:
             raise Outage(f"did not finish a short reply within {SECONDS} s")
 
     try:
-        metering.run(call, exchange, allowances, glance)
+        metering.run(call, exchange, allowances, poll)
     except Failure as failure:
         raise refusal(failure, model.provider) from None
     return Trial(model.name, time.monotonic() - started, any(one.name == TOOL.name for one in exchange.reply.calls))

@@ -24,7 +24,7 @@ from apps.llm.spending import ledger
 from apps.llm.web import serializers as shapes
 from apps.projects.lookups import project_of
 from apps.projects.models import Project
-from apps.timeline.models import Session
+from apps.timeline.lookups import session_of
 
 
 def _typed(request: Request, shape: type[Serializer[Any]]) -> dict[str, str]:
@@ -139,15 +139,12 @@ class Choices(APIView):
 
 @extend_schema(request=shapes.ChosenSerializer, responses=shapes.SlotSerializer)
 class SessionModel(APIView):
-    def _session(self, request: Request, pk: int) -> Session:
-        return get_object_or_404(Session.objects.visible_to(person(request)), pk=pk)
-
     def get(self, request: Request, pk: int) -> Response:
-        return Response(shapes.SlotSerializer(preferences.session_slot(self._session(request, pk))).data)
+        return Response(shapes.SlotSerializer(preferences.session_slot(session_of(request, pk))).data)
 
     def post(self, request: Request, pk: int) -> Response:
         typed = _typed(request, shapes.ChosenSerializer)
-        preferences.choose_for_session(person(request), self._session(request, pk), typed["model"], typed.get("effort"))
+        preferences.choose_for_session(person(request), session_of(request, pk), typed["model"], typed.get("effort"))
         return self.get(request, pk)
 
 

@@ -122,15 +122,15 @@ class Exchange:
         settings = self._limit | self._asking.settings
         return self._body[:-1] + b"," + to_json(settings)[1:] if settings else self._body
 
-    def run(self, glance: Callable[[], None]) -> None:
-        """Fills `reply`, or raises a `Failure`. `glance` is called meanwhile, and hangs up by raising."""
+    def run(self, poll: Callable[[], None]) -> None:
+        """Fills `reply`, or raises a `Failure`. `poll` is called meanwhile, and hangs up by raising."""
         future = loop.submit(self._stream())
         future.add_done_callback(lambda done: self._has_news.set())
         try:
             while not self._has_news.wait(IDLE_GLANCE_SECONDS):
-                glance()
+                poll()
             while not wait([future], GLANCE_SECONDS).done:
-                glance()
+                poll()
             future.result()
         finally:
             future.cancel()

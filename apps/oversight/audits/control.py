@@ -14,7 +14,7 @@ from apps.accounts import access
 from apps.accounts.models import MemberRole, User
 from apps.agents.templating import render
 from apps.core import schedule
-from apps.core.locks import project_lock, session_lock
+from apps.core.locks import project_lock
 from apps.core.models import Job
 from apps.core.refusals import Conflict, Refusal
 from apps.core.text import one_line, typed
@@ -27,8 +27,7 @@ from apps.oversight.wording import counted
 from apps.projects.models import Project
 from apps.repos import names
 from apps.timeline import sessions
-from apps.timeline.record import record
-from apps.timeline.vocabulary import Actor, Payload
+from apps.timeline.vocabulary import Actor
 
 JOB = "audit"
 ROLE_NEEDED = MemberRole.MAINTAINER
@@ -55,14 +54,10 @@ def create(user: User, project: Project, title: str, instruction: str = "", comm
     return audit
 
 
-def note(project: Project, event: Payload, actor: Actor) -> None:
-    standing = sessions.standing(project)
-    with session_lock(standing.pk):
-        record(standing.pk, event, actor)
-
-
 def _tell(user: User, audit: Audit, deed: str, reason: str = "") -> None:
-    note(audit.project, AuditChanged(audit=audit.pk, title=audit.title, deed=deed, reason=reason), Actor.of(user))
+    sessions.note(
+        audit.project, AuditChanged(audit=audit.pk, title=audit.title, deed=deed, reason=reason), Actor.of(user)
+    )
 
 
 @contextmanager

@@ -14,14 +14,12 @@ from apps.core.text import head_and_tail, one_line, storable
 from apps.delivery.checks import tree_runs
 from apps.delivery.publishing import host_retries
 from apps.delivery.state import project_settings
-from apps.oversight.audits import control
 from apps.oversight.events import AuditScanned
 from apps.oversight.models import Audit, Item
 from apps.repos import names
 from apps.repos.mirror import Mirror
 from apps.sandbox.interface import RawResult
 from apps.timeline import live, sessions
-from apps.timeline.vocabulary import BRABO
 
 MOST_ITEMS, NAME_LIMIT, OUTPUT_LIMIT = 20_000, 2000, 16 << 20
 ORDINARY_EXITS = (1, 123)
@@ -48,7 +46,7 @@ def scan(lease: Lease) -> None:
     with project_lock(audit.project_id):
         if any(changes := _store(audit, set(found))):
             event = AuditScanned(audit=audit.pk, title=audit.title, commit=commit, appeared=changes[0], gone=changes[1])
-            control.note(audit.project, event, BRABO)
+            sessions.note(audit.project, event)
         audit.commit, audit.scanned_at = commit, began
         _conclude(audit, None)
         lease.check()

@@ -4,7 +4,7 @@ from typing import Any
 
 from django.db.models import Count, Q
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import render
 
 from apps.accounts.authentication import person
 from apps.accounts.models import Workspace
@@ -14,8 +14,9 @@ from apps.llm.models import Model, Scope
 from apps.llm.providers import choice, connections
 from apps.llm.spending import budgets
 from apps.llm.web.pages.shared import page, saved, workspace_of
+from apps.projects.lookups import project_of
 from apps.projects.models import Project
-from apps.timeline.models import Session
+from apps.timeline.lookups import session_of
 
 BUDGETS = {
     "task": "Each task",
@@ -94,7 +95,7 @@ def budget_settings(request: HttpRequest) -> HttpResponse:
 
 def project_models(request: HttpRequest, pk: int) -> HttpResponse:
     user = person(request)
-    project = get_object_or_404(Project.objects.visible_to(user), pk=pk)
+    project = project_of(request, pk)
     workspace = project.workspace
     if request.method == "POST":
         with connections.changing(workspace.pk):
@@ -110,7 +111,7 @@ def project_models(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def session_model(request: HttpRequest, pk: int) -> HttpResponse:
-    session = get_object_or_404(Session.objects.visible_to(person(request)), pk=pk)
+    session = session_of(request, pk)
     if request.method == "POST":
         typed = request.POST
         preferences.choose_for_session(person(request), session, typed.get("model", ""), typed.get("effort"))
