@@ -83,9 +83,10 @@ def revoke(request: HttpRequest, pk: int) -> HttpResponse:
 
 @require_POST
 def change_role(request: HttpRequest, pk: int) -> HttpResponse:
-    membership = _membership(request, pk)
-    edits.check(request.POST, membership.role)
-    members.change_role(person(request), membership, request.POST.get("role", ""))
+    with members.lock():
+        membership = _membership(request, pk)
+        edits.check(request.POST, membership.role)
+        members.change_role(person(request), membership, request.POST.get("role", ""))
     return _done(request, f"The role of {membership.user.display_name} is saved.")
 
 
@@ -100,9 +101,10 @@ def remove(request: HttpRequest, pk: int) -> HttpResponse:
 
 @require_POST
 def rename(request: HttpRequest, pk: int) -> HttpResponse:
-    workspace = _workspace(request, pk)
-    edits.check(request.POST, workspace.name)
-    members.rename(person(request), workspace, request.POST.get("name", ""))
+    with members.lock():
+        workspace = _workspace(request, pk)
+        edits.check(request.POST, workspace.name)
+        members.rename(person(request), workspace, request.POST.get("name", ""))
     return _done(request, "The name is saved.")
 
 

@@ -8,10 +8,12 @@ from django.urls import reverse
 from apps.accounts import members
 from apps.accounts.models import MemberRole, Membership
 from apps.llm import preferences
-from apps.llm.models import Model
+from apps.llm.models import Model, Provider
+from apps.llm.providers import editing
+from apps.onboarding import locate
 from apps.planning import briefs
 from apps.planning.models import PlannedTask, Rule, Story
-from apps.projects.models import Agent
+from apps.projects.models import Agent, Project
 
 
 def mark(client, page, action):
@@ -90,3 +92,17 @@ def test_a_name_that_shows_nothing_is_blank(client_of, owner, workspace, name):
     assert "blank" in client.post(reverse("workspace-rename", args=[workspace.pk]), {"name": name}).json()["message"]
     account = client.post(reverse("account-settings"), {"first_name": name, "username": "owner"})
     assert account.json()["field"] == "first_name"
+
+
+def test_a_change_made_while_a_form_is_being_saved_is_kept(client_of, owner, adopted, model, monkeypatch):
+    """Saving these asks a repository or a provider first, which takes time."""
+    client, page = client_of(owner), reverse("project-settings", args=[adopted.pk])
+    form = {"name": "Mine", "max_parallel": 1, "max_steps": 60, "test_seconds": 60, "seen": mark(client, page, page)}
+    source_of = locate.source_of
+    monkeypatch.setattr(locate, "source_of", lambda *given: Project.objects.update(name="Theirs") and source_of(*given))
+    assert client.post(page, form).status_code == 409 and Project.objects.get().name == "Theirs"
+
+    page = reverse("provider", args=[Provider.objects.get().pk])
+    form = {"url": model.url, "key": model.key, "seen": mark(client, page, page)}
+    monkeypatch.setattr(editing, "_listing", lambda *unused: Provider.objects.update(url=f"{model.url}2") and [])
+    assert client.post(page, form).status_code == 409 and Provider.objects.get().url == f"{model.url}2"

@@ -29,6 +29,7 @@ def page(request: HttpRequest, pk: int) -> HttpResponse:
         "project": project,
         "trial": trial,
         "running": running,
+        "outage": trials.outage(pk),
         "has_tests": bool(trial and trial.suite and trial.suite.command != trials.NO_TESTS),
         "cards": Action.objects.pending().filter(project=project, kind=NetworkAccess.kind).order_by("pk"),
         "wanted": [

@@ -20,9 +20,11 @@ def general(request: HttpRequest, pk: int) -> HttpResponse:
     user, project = person(request), project_of(request, pk)
     form = GeneralForm(project, request.POST or None)
     if form.is_bound:
-        # Under no lock, since saving may ask the repository's host.
-        edits.check(request.POST, edits.initial(form))
-        adoption.configure(user, project, **cleaned(form))
+
+        def refuse_if_stale() -> None:
+            edits.check(request.POST, edits.initial(GeneralForm(project_of(request, pk), None)))
+
+        adoption.configure(user, project, guard=refuse_if_stale, **cleaned(form))
         messages.success(request, "The settings are saved.")
         return redirect("project-settings", pk)
     may_change = access.has_role(user, project.workspace_id, MemberRole.MAINTAINER)
