@@ -25,7 +25,7 @@ class PathCommand:
 
 
 def alternatives(glob: str) -> list[str]:
-    """Raises ValueError with the cause and the cure."""
+    """Expands a glob's braces. Raises ValueError with the cause and the cure."""
     spelt = [glob]
     while any(map(_BRACES.search, spelt)):
         spelt = [text for one in spelt for text in _expand_first(one)]

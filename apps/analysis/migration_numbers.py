@@ -26,7 +26,7 @@ class Migration:
 
 
 def _migrations(paths: list[str]) -> list[Migration]:
-    """Those named by their day, and squashed ones, share a number by design."""
+    """The numbered migrations, without those named by their day or squashed, which share a number by design."""
     found = []
     for match in filter(None, map(_MIGRATION.match, paths)):
         parts, name = re.findall(r"\d+", match["number"]), match["name"] or ""

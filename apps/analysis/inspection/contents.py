@@ -18,7 +18,7 @@ def text_of(path: str, read: Read) -> str:
 
 
 def before_and_after(file: FileDiff, read: Read | None) -> tuple[str, str]:
-    """The old text is the new one with the hunks undone. Without `read`, both hold only what the hunks show."""
+    """A file's old and new text. Without `read`, both hold only what the hunks show."""
     whole = text_of(file.path, read).split("\n") if read and file.status in ("modified", "renamed") else []
     before: list[str] = []
     after: list[str] = []

@@ -65,7 +65,7 @@ class Irreversible:
 
 
 def changes(files: list[FileDiff], read: Read) -> list[Irreversible]:
-    """Those that lose data come first."""
+    """What a revert would not undo. Those that lose data come first."""
     migrations = [file for file in files if file.added and _is_migration(file.path)]
     deleted = [Irreversible(FILE, file.path) for file in files if file.status == "deleted"]
     return [*(found for file in migrations for found in _in_migration(file, text_of(file.path, read))), *deleted]
@@ -78,7 +78,7 @@ def _is_migration(path: str) -> bool:
 
 
 def _in_migration(file: FileDiff, text: str) -> Iterator[Irreversible]:
-    """The part that undoes a migration drops what the rest of it made, and is left out."""
+    """What a migration does for good. Its undoing part drops only what the rest made, and is left out."""
     forward = _COMMENT.sub(_blanked, _UNDOING.sub(_blanked, text))
     added, lines = {line.new for line in file.added}, forward.split("\n")
     found = {
@@ -96,7 +96,7 @@ def _blanked(found: re.Match[str]) -> str:
 
 
 def _statement(lines: list[str], start: int, end: int) -> str:
-    """With the names that follow on lines of their own, as Django writes them."""
+    """A statement, with the names that follow on lines of their own, as Django writes them."""
     while end < len(lines) and _NAMED.fullmatch(lines[end]):
         end += 1
     closing = [")"] if end < len(lines) and lines[end].strip().rstrip(",") == ")" else []

@@ -15,7 +15,7 @@ _RECIPES = re.compile(r"(?:Makefile|justfile|tox\.ini|noxfile\.py|\.gitlab-ci\.y
 
 
 def linters(paths: list[str], read: Read) -> list[PathCommand]:
-    """Hooks go last, so that the versions which they pin have the last word."""
+    """The linters that a project uses. Hooks go last, so that the versions which they pin have the last word."""
     whole = Tree(frozenset(paths), read)
     recipes = "\n".join(whole.text(path) for path in paths if path == PRE_COMMIT or _RECIPES.fullmatch(path))
     ruff_formats, lint_staged = bool(re.search(r"ruff[ -]format", recipes)), _has_lint_staged(whole)

@@ -10,5 +10,5 @@ _SOME = re.compile(r"^(?:Ran|running|[#\u2139] tests) [1-9]|^ok\s|Tests run: [1-
 
 
 def ran_nothing(output: str) -> bool:
-    """Several runners exit with 0 when they find no test."""
+    """Whether the output says that no test ran. Several runners exit with 0 when they find no test."""
     return bool(_NONE.search(output)) and not _SOME.search(output)

@@ -33,7 +33,7 @@ def is_test(path: str) -> bool:
 
 
 def is_doc(path: str) -> bool:
-    """Prose among the tests is not documentation: it may be a fixture."""
+    """Whether it is documentation. Prose among the tests is not: it may be a fixture."""
     return bool(_PROSE.search(path) or _IN_MANUAL.search(path)) and not _TEST_FOLDER.search(path)
 
 

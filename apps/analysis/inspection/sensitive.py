@@ -38,7 +38,7 @@ def instructions(files: list[FileDiff]) -> list[str]:
 
 
 def conflict_markers(files: list[FileDiff]) -> list[str]:
-    """Only those of Brabo's own merges, which name commits. A manual or a fixture may hold others."""
+    """The files with markers of Brabo's own merges, which name commits. A manual or a fixture may hold others."""
     return [file.path for file in files if any(_MARKER.match(line.text) for line in file.added)]
 
 

@@ -168,7 +168,7 @@ def _is_python_project(tree: Tree) -> object:
 
 
 def _python_path(tree: Tree) -> str:
-    """Without it, a src layout's tests would import an installed copy of the package, or none."""
+    """Sets PYTHONPATH for a src layout, whose tests would else import an installed copy of the package, or none."""
     for folder in ("src", "lib"):
         inside = tree.under(folder)
         is_library = folder == "src" or any(path.endswith("/__init__.py") for path in inside.paths)

@@ -117,7 +117,7 @@ _LANGUAGES = {
 
 
 def language_of(path: str) -> Language | None:
-    """None for a file that holds no tests. Rust keeps them beside the code."""
+    """The language of a file's tests, or None if it holds none. Rust keeps them beside the code."""
     extension = path.rpartition(".")[2]
     if extension == "rs":
         return _RUST

@@ -47,7 +47,7 @@ _BLOCKS = {
 
 
 def is_changed(file: FileDiff, read: Read | None, command: str = "") -> bool:
-    """`command` is the test command, whose script counts whatever it is called."""
+    """Whether the diff changes how tests run. The script of the test `command` counts, whatever it is called."""
     if _RUNNER.search(file.path) or file.path in _SCRIPTS.findall(command):
         return True
     names = {name_of(file.path), name_of(file.old_path)}

@@ -6,12 +6,10 @@ from dataclasses import dataclass
 
 from apps.analysis.inspection import testconfig
 from apps.analysis.inspection.contents import Read, before_and_after
-from apps.analysis.inspection.paths import is_doc, is_named_as_test, is_test
+from apps.analysis.inspection.paths import is_named_as_test, is_test
 from apps.analysis.inspection.testcases import Case, language_of
 from apps.core.text import one_line
 from apps.repos.changes import FileDiff
-
-__all__ = ["changed_tests", "departed_tests", "is_docs_only", "is_test", "warnings"]
 
 NAMES_SHOWN = 5
 
@@ -32,17 +30,13 @@ def changed_tests(files: list[FileDiff]) -> list[str]:
 
 
 def departed_tests(files: list[FileDiff]) -> list[str]:
-    """Left beside its new self, a moved test file would break the run, which would pass for evidence."""
+    """Test files that were deleted or moved. Left in place, they could break a run, and so pass for evidence."""
     left = (file.old_path or file.path for file in files if file.status in ("deleted", "renamed"))
     return list(filter(is_test, left))
 
 
-def is_docs_only(files: list[FileDiff]) -> bool:
-    return bool(files) and all(is_doc(file.path) and is_doc(file.old_path or file.path) for file in files)
-
-
 def warnings(files: list[FileDiff], read: Read | None = None, command: str = "") -> list[str]:
-    """Without `read`, only the lines that the diff shows are judged."""
+    """A sentence for each way in which tests may be weakened. Without `read`, only the diff's lines are judged."""
     suite = [_tests(file, read) for file in files]
     deleted, removed = [], []
     for tests, lost in _lost(suite):

@@ -9,7 +9,7 @@ __all__ = ["Finding", "Report", "scan"]
 
 
 def scan(files: list[FileDiff], read: Read, *, message: str = "") -> Report:
-    """Raises InfraFailure if a scanner fails: no report is ever made without one that was needed."""
+    """Runs every scanner. Raises InfraFailure if one fails: no report is made without one that was needed."""
     files = [file for file in files if file.status != "deleted"]
     report = Report()
     secrets.scan(files, read, message, report)

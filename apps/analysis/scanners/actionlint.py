@@ -55,7 +55,7 @@ def _keep(errors: list[_Error], source: programs.Source, report: Report) -> None
 
 
 def _blocks(error: _Error, path: str) -> bool:
-    """Without a configuration it knows only GitHub's own runners, and it never knows what other hosts add."""
+    """Whether a finding blocks. actionlint knows only GitHub's own runners, and not what other hosts add."""
     if not path.lower().startswith(".github/"):
         return error.message.startswith("could not parse as YAML")
     return not (error.kind == "runner-label" and " is unknown" in error.message)

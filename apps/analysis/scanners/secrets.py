@@ -54,7 +54,7 @@ def scan(files: list[FileDiff], read: Read, message: str, report: Report) -> Non
 
 
 def masked(text: str) -> str:
-    """For another scanner's message, which may quote the file."""
+    """Hides the secrets in another scanner's message, which may quote the file."""
     for secret in [_whole(found) for _, found in _matches(text)]:
         text = text.replace(secret, "[secret]")
     return text
@@ -85,7 +85,7 @@ def _tokens(lines: list[Line], findings: Findings) -> set[int | None]:
 
 
 def _matches(text: str) -> Iterator[tuple[Rule, re.Match[str]]]:
-    """In the order of the text, and only one where several patterns find the same secret."""
+    """The secrets in the order of the text, each once however many patterns find it."""
     found = [(rule, match) for rule in rules() for match in rule.pattern.finditer(text) if rule.confirms(match)]
     end, blocked = 0, True
     for rule, match in sorted(found, key=lambda pair: pair[1].start()):
@@ -95,7 +95,7 @@ def _matches(text: str) -> Iterator[tuple[Rule, re.Match[str]]]:
 
 
 def _whole(found: re.Match[str]) -> str:
-    """Some patterns stop short of the token's end, and two tokens must never share a fingerprint."""
+    """Extends a match to the token's end, since two tokens must never share a fingerprint."""
     return found[0] + re.split(r"[^\w-]", found.string[found.end() : found.end() + 200], maxsplit=1)[0]
 
 

@@ -32,7 +32,7 @@ class _Span:
 
     @property
     def lines(self) -> range:
-        """Rows count from 0, and a span that ends at the start of a row does not include it."""
+        """The lines of the span. Rows count from 0, and one that it ends at the start of is not among them."""
         first = self.start_point.row + 1
         return range(first, max(first, self.end_point.row + bool(self.end_point.column)) + 1)
 

@@ -19,7 +19,7 @@ def command_for(project_id: int, whole: str, base: str, commit: str) -> str:
 
 
 def changed_paths(mirror: Mirror, old: str, new: str) -> list[str]:
-    """Between two commits or trees, with both names of a rename."""
+    """The paths that differ between two commits or trees, with both names of a rename."""
     mirror.need(old, new)
     listed = mirror.git("diff-tree", "-r", "-z", "--name-only", "--no-renames", old, new).fields
     return [names.to_text(path) for path in listed]
@@ -31,7 +31,7 @@ def routes_at(mirror: Mirror, base: str, whole: str) -> list[PathCommand]:
 
 
 def detected_at(mirror: Mirror, base: str, whole: str) -> list[PathCommand]:
-    """They never stand in for a test command that a person gave."""
+    """The test commands of the projects in subfolders, unless a person gave the project a test command."""
     if DeliverySettings.of(mirror.project_id).test_command is not None:
         return []
     with reading.files_at(mirror, base) as read:
@@ -42,7 +42,7 @@ def detected_at(mirror: Mirror, base: str, whole: str) -> list[PathCommand]:
 
 
 def choose(routes: list[PathCommand], whole: str, paths: list[str]) -> str:
-    """A path that no glob claims may concern anything, unless it is documentation."""
+    """One command for these paths. A path that no glob claims may concern anything, unless it is documentation."""
     claims = [(route.command, globs.matching(route.paths, paths)) for route in routes]
     claimed = {path for _, matched in claims for path in matched}
     commands = [command for command, matched in claims if matched]

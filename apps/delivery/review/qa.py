@@ -69,7 +69,7 @@ class EmitQaVerdict(Tool):
         return Output("Recorded.", result=self.model_dump())
 
     def _check_coverage(self, role: "Qa") -> None:
-        """An approval accounts for every criterion, and each test that it names is in the commit."""
+        """Refuses an approval that leaves out a criterion, or names a test that is not in the commit."""
         numbers = range(1, len(role.task.criteria) + 1)
         mapped = {one.criterion for one in self.coverage if one.test or one.why_untested}
         if missing := [number for number in numbers if number not in mapped]:
@@ -136,7 +136,7 @@ class Qa(Role):
         return [text for one in rounds for text in (one.reply, *one.replies.values()) if text]
 
     def _commit_messages(self, mirror: Mirror) -> list[str]:
-        """Of the commits that no agent of this task made. An agent's description is given apart."""
+        """The messages of the commits that no agent of this task made. An agent's description is given apart."""
         made = mirror.log(self.round.commit, since=self.round.base)
         others = (one for one in made if not self.task.role or not one.author.endswith("[bot]"))
         return [f"{one.sha[:12]} by {one.author}\n{one.message.strip()}" for one in others]

@@ -33,7 +33,7 @@ def pending(user: User) -> ActionQuerySet:
 
 
 def approve(user: User, action_ids: Sequence[int]) -> dict[Action, Conflict | None]:
-    """One that was decided or withdrawn meanwhile is given with the reason, and does not hold the others."""
+    """Approves each merge. One that was decided or withdrawn meanwhile is reported, and holds up no other."""
     if not action_ids:
         raise Refusal("Choose at least one merge.", "actions")
     found = list(Action.objects.visible_to(user).filter(pk__in=action_ids, kind=GitMerge.kind).order_by("pk"))
@@ -52,7 +52,7 @@ def approve(user: User, action_ids: Sequence[int]) -> dict[Action, Conflict | No
 
 @require_http_methods(["GET", "POST"])
 def page(request: HttpRequest) -> HttpResponse:
-    """It does not refresh itself, so that nothing joins the list between reading it and approving it."""
+    """Lists the waiting merges. It does not refresh, so that nothing joins the list before it is approved."""
     if request.method == "POST":
         outcomes = approve(person(request), numbers(request.POST, "actions"))
         if count := sum(not conflict for conflict in outcomes.values()):

@@ -1,7 +1,8 @@
 import pytest
 
 from apps.analysis.inspection.outputs import ran_nothing
-from apps.analysis.inspection.testfiles import changed_tests, is_docs_only, is_test, warnings
+from apps.analysis.inspection.paths import is_doc, is_test
+from apps.analysis.inspection.testfiles import changed_tests, warnings
 from tests.analysis.inspection.commits import commit
 
 # A test with {0} for its name and {1} for what it checks; then what to replace, and with what, to skip it.
@@ -109,11 +110,9 @@ def test_a_broken_manifest_is_judged_by_its_changed_lines():
 
 
 def test_docs_are_prose_and_its_pictures():
-    assert is_docs_only(commit(dict.fromkeys(["README.md", "LICENSE", "docs/a.txt", "docs/a.png"], "a"))[0])
-    for path in ["requirements.txt", "docs/requirements.txt", "docs/conf.py", "tests/expected.md", "logo.png"]:
-        assert not is_docs_only(commit({"README.md": "a", path: "a"})[0])
-    assert not is_docs_only(commit({"a.md": "a"}, {"a.py": "a"}, {"a.md": "a.py"})[0])
-    assert not is_docs_only([])
+    assert all(map(is_doc, ["README.md", "LICENSE", "docs/a.txt", "docs/a.png"]))
+    others = ["requirements.txt", "docs/requirements.txt", "docs/conf.py", "tests/expected.md", "logo.png"]
+    assert not any(map(is_doc, others))
 
 
 @pytest.mark.parametrize(

@@ -37,7 +37,7 @@ VIEWPORT = {"width": 1280, "height": 800, "deviceScaleFactor": 1, "mobile": Fals
 
 
 class Unseen(Exception):
-    """Its arguments are the look's outcome, and the cause."""
+    """The pages could not be loaded. Its arguments are the look's outcome, and the cause."""
 
 
 class Refused(Exception):
@@ -80,7 +80,7 @@ def running(arguments: list[str], **options: Any) -> Iterator[subprocess.Popen[b
 
 @contextmanager
 def serving(command: str, port: int) -> Iterator[None]:
-    """Uncontained, another look may hold the port for a while, and its pages must not be taken for these."""
+    """Runs the server. It waits while another look holds the port, whose pages must not be taken for these."""
     if not within(START_SECONDS, lambda: not listening(port)):
         raise Unseen("no_server", f"Port {port} is in use by something else.")
     variables = {**os.environ, "PORT": str(port), "BROWSER": "none"}
@@ -100,7 +100,7 @@ def serving(command: str, port: int) -> Iterator[None]:
 
 
 class Browser:
-    """The DevTools protocol, whose messages are JSON and end in a NUL."""
+    """Chromium, driven by the DevTools protocol, whose messages are JSON and end in a NUL."""
 
     def __init__(self, process: subprocess.Popen[bytes]) -> None:
         assert process.stdin and process.stdout
@@ -224,7 +224,7 @@ def as_text(value: Json) -> str:
 
 
 def visit(browser: Browser, origin: str, path: str, picture: Path) -> Json:
-    """A page with problems is loaded again, since a development server's first answers are often not its last."""
+    """Loads a page, and again if it has problems: a development server's first answers are often not its last."""
     seen = Tab(browser, origin).load(path, picture)
     if picture.exists() and (seen["errors"] or seen["failed_requests"]):
         picture.unlink()
@@ -259,7 +259,7 @@ def tail(name: str) -> str:
 
 
 def main() -> bool:
-    """Whether anything went wrong, for which a wait for a host may be to blame."""
+    """Writes the report, and says whether anything went wrong, for which a wait for a host may be to blame."""
     try:
         report: Json = {"outcome": "seen", "pages": look(json.loads((HERE / "order.json").read_bytes()))}
     except Unseen as unseen:

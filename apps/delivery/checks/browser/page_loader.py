@@ -51,7 +51,7 @@ class Sight:
 def see(
     box: Sandbox, lease: Lease, command: str, port: int | None, pages: list[str], *, may_be_running: bool = False
 ) -> Sight:
-    """With `may_be_running`, a server that already listens on the port is used. Raises `Wait` for a new host."""
+    """Loads the pages. With `may_be_running`, a server already on the port is used. Raises `Wait` for a new host."""
     folder = f'"$TMPDIR"/brabo-look-{secrets.token_hex(4)}'
     order = {"command": command, "port": port, "pages": pages, "may_be_running": may_be_running}
     for name, content in {"look.py": Path(driver.__file__).read_text(), "order.json": json.dumps(order)}.items():

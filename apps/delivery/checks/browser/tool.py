@@ -28,7 +28,7 @@ class LookAtPage(Tool):
     """Of a server that you started with `terminal`."""
 
     def proposal(self, context: ToolContext) -> Proposal | None:
-        """Without a sandbox, the port may be that of anything on the person's machine."""
+        """The action to approve. Without a sandbox, the port may be that of anything on the person's machine."""
         if context.contained:
             return None
         command, port = self._server(context)

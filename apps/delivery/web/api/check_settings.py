@@ -23,7 +23,7 @@ class PathCommandSerializer(serializers.Serializer[None]):
 
 
 def _path_commands() -> serializers.ListField:
-    """With `many=True`, each entry could be null too."""
+    """A list of paths and commands that may be null. With `many=True`, each entry could be null too."""
     return serializers.ListField(
         child=PathCommandSerializer(), required=False, allow_null=True, help_text="Null: detected."
     )

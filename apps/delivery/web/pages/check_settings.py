@@ -101,7 +101,7 @@ def checks(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def detected(request: HttpRequest, pk: int) -> HttpResponse:
-    """Apart from the form, because the first look copies the whole repository."""
+    """Shows what is detected. It loads apart from the form, because it may first copy the whole repository."""
     project = project_of(request, pk)
     branch = project_settings.target_of(project)
     shown: dict[str, Any] = {"branch": branch}

@@ -50,7 +50,7 @@ def remove(request: HttpRequest, pk: int, comment_id: int) -> HttpResponse:
 
 @require_POST
 def request_changes(request: HttpRequest, pk: int) -> HttpResponse:
-    """From a card, it answers with that card, now withdrawn."""
+    """Sends the person's review. From a card, it answers with that card, now withdrawn."""
     visit = Visit.of(request, pk)
     action = None
     if "card" in request.GET:

@@ -69,7 +69,7 @@ class Comparison:
 
 
 def fragment(view: Callable[[HttpRequest, Comparison], HttpResponse]) -> Callable[[HttpRequest, int], HttpResponse]:
-    """When git fails, its cause takes the fragment's place."""
+    """Renders a part of the diff. When git fails, its cause takes the fragment's place."""
 
     @require_GET
     @wraps(view)
@@ -107,7 +107,7 @@ def more_lines(request: HttpRequest, comparison: Comparison) -> HttpResponse:
 
 @require_GET
 def plain(request: HttpRequest, pk: int) -> HttpResponse:
-    """With no line cut short."""
+    """The diff as plain text, with no line cut short."""
     try:
         text, status = diffs.patch(Comparison.of(request, pk).diffs, 2 * diffs.MAX_BYTES), 200
     except Failure as failure:

@@ -39,7 +39,7 @@ class Notes:
             self.findings[finding.path, "new", finding.line].append(finding)
 
     def comments_on(self, file: FileDiff, line: Line) -> list[Comment]:
-        """An old line's number depends on where the diff starts, so its text must match too."""
+        """The comments on a line. An old line's number depends on where the diff starts, so its text must match."""
         places = dict.fromkeys([(file.old_path, "old", line.old), (file.path, "old", line.old)])
         found = (one for place in [*places, (file.path, "new", line.new)] for one in self.comments.get(place, ()))
         return [comment for comment in found if comment.quote == line.text[:500]]
@@ -121,7 +121,7 @@ class File:
         return ((hunk, line) for hunk in self.diff.hunks for line in hunk.lines)
 
     def _rows(self, hunk: Hunk, lines: list[Line]) -> Iterator[Row]:
-        """Each side is coloured by itself, since only then is it a program."""
+        """The highlighted rows of a diff. Each side is coloured by itself, since only then is it a program."""
         html: dict[Line, SafeString] = {}
         for path, absent in ((self.diff.old_path, "+"), (self.diff.path, "-")):
             side = [line for line in lines if line.sign != absent]
@@ -133,12 +133,12 @@ class File:
 
 
 def _weight(line: Line) -> int:
-    """A long line counts as the lines that it wraps into."""
+    """How many lines of the page a line takes, once it is wrapped."""
     return 1 + min(len(line.text), LONGEST_LINE) // WRAPS_AT
 
 
 def files(diffs: Sequence[FileDiff], notes: Notes, room: int) -> list[File]:
-    """Unfolds those that fit into `room` lines. The others load when they are opened."""
+    """Lays out the files, and unfolds those that fit into `room` lines. The others load when they are opened."""
     listed = [File(diff, notes) for diff in diffs[:FILES_AT_ONCE]]
     for file in listed:
         file.unfolded = 0 < file.weight <= room

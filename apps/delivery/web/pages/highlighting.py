@@ -32,7 +32,7 @@ CLASSES = {
 
 
 def highlight(path: str, lines: Sequence[str]) -> list[SafeString]:
-    """One for each line. The lines are lexed together, since a string or a comment may span them."""
+    """Gives each line as coloured HTML. They are lexed together, since a string or a comment may span them."""
     source, lexer = "".join(f"{line}\n" for line in lines), _lexer(PurePosixPath(path).name)
     colourable = lexer and all(len(line) <= LONGEST_COLOURED for line in lines)
     tokens = [token[1:] for token in lexer.get_tokens_unprocessed(source)] if lexer and colourable else []

@@ -74,7 +74,7 @@ def overview(request: HttpRequest, pk: int) -> HttpResponse:
 
 @require_GET
 def changes(request: HttpRequest, pk: int) -> HttpResponse:
-    """The diff stays as it is under its reader. When a newer commit comes, a notice takes the place of the card."""
+    """The tab with the diff, which stays as it is. When a newer commit comes, a notice takes the card's place."""
     visit = Visit.of(request, pk)
     context = _frame(request, visit, "changes")
     if not context["latest"]:

@@ -15,7 +15,7 @@ from apps.delivery.models import Round, Task
 
 @dataclass(frozen=True)
 class Visit:
-    """It only chooses what to show. The functions that the buttons call check for themselves."""
+    """A person looking at a task. It only chooses what to show: the buttons' functions check for themselves."""
 
     user: User
     task: Task
@@ -46,7 +46,7 @@ class Visit:
         return self.may_act and self.role >= MemberRole.MAINTAINER
 
     def round(self, commit: str) -> Round:
-        """The last that handed in this commit, or with none given, the last of all."""
+        """The last round that handed in this commit, or with none given, the last of all."""
         matching = [round for round in self.task.change.rounds.all() if commit in ("", round.commit)]
         if not matching:
             raise Http404
