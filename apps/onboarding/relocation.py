@@ -12,7 +12,7 @@ from apps.delivery.models import Change, DeliverySettings, Task
 from apps.onboarding import locate
 from apps.onboarding.repository_facts import Found
 from apps.projects.models import Project
-from apps.repos import kinship
+from apps.repos import shared_history
 from apps.repos.hosts import connections
 from apps.repos.hosts.interface import HostFailure
 from apps.repos.models import Connection
@@ -41,7 +41,7 @@ def plan(project: Project, text: str) -> Move | None:
     changes = Change.objects.filter(task__project=project)
     bases = set(changes.exclude(base="").values_list("base", flat=True))
     with locate.asking("repository"):
-        if not kinship.shares_history(project.pk, locate.source_of(found.location, found.connection), bases):
+        if not shared_history.shares_history(project.pk, locate.source_of(found.location, found.connection), bases):
             raise Refusal(
                 f"{found.label} shares no commit with this project's repository, so it is another one. "
                 "Check the address, or add it as a project of its own.",

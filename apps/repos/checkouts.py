@@ -11,7 +11,7 @@ from django.conf import settings
 from apps.core import machines
 from apps.core.leases import Lease
 from apps.projects.models import Project
-from apps.repos import building, ignored, names, provided_files, snapshots, sweeping
+from apps.repos import checkout_builder, ignored, names, provided_files, snapshots, sweeping
 from apps.repos.mirror import Mirror
 from apps.repos.models import Checkout
 from apps.repos.snapshots import TreeRefused as TreeRefused
@@ -123,7 +123,7 @@ def filled(folder: Folder, project_id: int, commit: str, lease: Lease, furnish: 
     mirror.need(commit)
     workspace_id = Project.objects.get(pk=project_id).workspace_id
     with open_sandbox(furnish(folder.layout(mirror)), workspace_id=workspace_id, lease=lease) as box:
-        building.fill_new(StagingGit(box, mirror), commit)
+        checkout_builder.fill_new(StagingGit(box, mirror), commit)
         yield box
 
 
@@ -157,7 +157,7 @@ class _Site:
         if current:
             if not os.path.lexists(self.folder.workspace / ".git"):
                 with open_staging_git(self.folder, self.mirror, self.workspace_id, self.lease) as git_dir:
-                    building.write_git(git_dir, row.branch, row.commit, files)
+                    checkout_builder.write_git(git_dir, row.branch, row.commit, files)
             if not self.folder.borrows_from(self.mirror):
                 with open_staging_git(self.folder, self.mirror, self.workspace_id, self.lease) as git_dir:
                     git_dir.lend_objects()
@@ -175,9 +175,9 @@ class _Site:
         row = self.row
         with open_staging_git(self.folder, self.mirror, self.workspace_id, self.lease) as git_dir:
             if in_place:
-                building.clear(git_dir)
-            building.write_files(git_dir, files)
-            building.write_git(git_dir, row.branch, row.commit, files)
+                checkout_builder.clear(git_dir)
+            checkout_builder.write_files(git_dir, files)
+            checkout_builder.write_git(git_dir, row.branch, row.commit, files)
         with self.lease.atomic():
             Checkout.objects.filter(pk=row.pk).update(machine=settings.BRABO_MACHINE)
             Checkout.objects.filter(pk=row.pk, build=row.build).update(tree=row.snapshot or row.tree)

@@ -11,7 +11,7 @@ from django.views.decorators.csrf import csrf_exempt
 
 from apps.delivery.commands import takeover
 from apps.delivery.models import Task
-from apps.repos import serving
+from apps.repos import smart_http
 from apps.repos.mirror import Mirror
 
 
@@ -27,7 +27,7 @@ def serve(request: HttpRequest, key: str) -> HttpResponse:
             body = zlib.decompressobj(wbits=31).decompress(body, settings.DATA_UPLOAD_MAX_MEMORY_SIZE)
         except zlib.error:
             return HttpResponseBadRequest("The request is not valid gzip.", "text/plain")
-    reply = serving.upload_pack(Mirror.of(task.project_id), task.handed_commit, body)
+    reply = smart_http.upload_pack(Mirror.of(task.project_id), task.handed_commit, body)
     if body:  # The advertisement alone gives the person nothing.
         Task.objects.filter(pk=task.pk, handed_commit=task.handed_commit).update(handed_out=True)
     return HttpResponse(reply, f"application/x-git-upload-pack-{'advertisement' if body is None else 'result'}")
