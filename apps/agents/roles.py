@@ -4,11 +4,11 @@ import inspect
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
-from apps.agents.engine.loop_detection import USE_A_TOOL
 from apps.agents.models import Run
 from apps.agents.templating import render
+from apps.agents.tools.interface import Tool
 from apps.core.leases import Lease
 from apps.environments import sandboxes
 from apps.projects import agent_roles
@@ -16,9 +16,10 @@ from apps.projects.agent_roles import AgentRole, Area, RoleRules
 from apps.repos import checkouts
 from apps.repos.checkouts import OpenCheckout
 
-if TYPE_CHECKING:
-    from apps.agents.tools.interface import Tool
-
+USE_A_TOOL = (
+    "Nothing happens until you call a tool, and a call written as text is not run. "
+    "Go on with a tool call, or finish with {finishers}."
+)
 ROLES: dict[str, type["Role"]] = {}
 
 
@@ -32,7 +33,7 @@ class Role:
     rules: ClassVar[RoleRules] = RoleRules()
     prompt: ClassVar[str]
     """The system prompt's file, in `prompts/` beside the declaration."""
-    tools: ClassVar[tuple[type["Tool"], ...]]
+    tools: ClassVar[tuple[type[Tool], ...]]
 
     def __init_subclass__(cls) -> None:
         if "name" in vars(cls):

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from apps.agents.engine import trimming
-from apps.agents.engine.transcript import Item
 from apps.agents.models import Keep
+from apps.agents.transcript import Item
 from apps.llm.messages import AssistantMessage, Image, ToolCall, ToolResult, UserMessage
 from tests.properties.depth import examples
 

@@ -2,8 +2,8 @@
 
 from contextlib import closing
 
-from apps.agents import control, guidance
-from apps.agents.engine import attached_files, loop_detection, steering, tool_calls
+from apps.agents import attached_files, control, guidance
+from apps.agents.engine import loop_detection, steering, tool_calls
 from apps.agents.engine.conversation import Conversation
 from apps.agents.engine.progress import Progress
 from apps.agents.events import AgentNudged, CapExtended

@@ -8,12 +8,12 @@ from pathlib import Path
 from apps.agents import guidance
 from apps.agents.engine import request_limits, trimming
 from apps.agents.engine.request_limits import BYTES_PER_TOKEN, RequestLimits
-from apps.agents.engine.transcript import Item, Transcript
 from apps.agents.events import HistoryCompacted, ImagesUnseen
 from apps.agents.models import Keep
 from apps.agents.roles import Role
 from apps.agents.templating import render
 from apps.agents.tools.interface import spec_of
+from apps.agents.transcript import Item, Transcript
 from apps.core.failures import ModelFailure
 from apps.core.text import storable
 from apps.llm.calling import calls

@@ -28,10 +28,6 @@ WAITING = (
     "You have looked many times at something that is running, and nothing has changed. It may be stuck, or may never "
     "end. Find out why, or wait for it in one call with a long time limit. Repeating the call now ends your run."
 )
-USE_A_TOOL = (
-    "Nothing happens until you call a tool, and a call written as text is not run. "
-    "Go on with a tool call, or finish with {finishers}."
-)
 CUT_SHORT = (
     "Your reply was cut off at the output limit, which your reasoning counts towards too. Do less in one reply, "
     "and write a long file in several smaller calls."

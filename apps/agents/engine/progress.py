@@ -1,9 +1,9 @@
 """Whether a run's latest steps got it anywhere. It goes by what they did, never by what the model says."""
 
-from apps.agents.engine.transcript import Transcript
 from apps.agents.models import TreeState
 from apps.agents.tools.checkout import WRITING
 from apps.agents.tools.interface import ToolContext
+from apps.agents.transcript import Transcript
 from apps.llm.messages import AssistantMessage, Message, ToolResult
 
 # git is kept from the checkout's .git, which may be gone or set up to run a program. A copy of the index there saves

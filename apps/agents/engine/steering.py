@@ -1,9 +1,9 @@
 """Brings what people and Brabo have said to a run into its transcript."""
 
-from apps.agents.engine import attached_files
-from apps.agents.engine.transcript import Transcript
+from apps.agents import attached_files
 from apps.agents.events import RunFailed
 from apps.agents.models import Keep, Run
+from apps.agents.transcript import Transcript
 from apps.core.leases import Lease
 from apps.llm.messages import UserMessage
 from apps.timeline.events import FilesAttached, PersonMessage

@@ -14,12 +14,12 @@ from apps.actions.proposals import Proposal
 from apps.agents import control
 from apps.agents.engine import steering, trimming
 from apps.agents.engine.loop_detection import CUT_SHORT, WINDOW
-from apps.agents.engine.transcript import Transcript
 from apps.agents.events import ToolCalled, ToolReturned
 from apps.agents.models import Keep
 from apps.agents.tools import background
 from apps.agents.tools.checkout import EditFiles, Terminal
 from apps.agents.tools.interface import Output, Tool, ToolContext, ToolError, arguments_of, parse
+from apps.agents.transcript import Transcript
 from apps.core.failures import CodeFailure, Failure, InfraFailure, ModelFailure
 from apps.core.leases import Wait
 from apps.core.refusals import Refusal

@@ -7,8 +7,8 @@ import re
 from dataclasses import dataclass
 from itertools import accumulate, islice, takewhile
 
-from apps.agents.engine.transcript import Item
 from apps.agents.models import Keep
+from apps.agents.transcript import Item
 from apps.llm.messages import AssistantMessage, ToolResult, UserMessage
 
 # Every cut costs the provider's cache, so a cut is deep and the requests after it only grow.

@@ -2,7 +2,7 @@
 
 import re
 
-from apps.agents.engine.transcript import Transcript
+from apps.agents.transcript import Transcript
 from apps.llm.messages import ToolResult
 from apps.sandbox.interface import CommandResult
 

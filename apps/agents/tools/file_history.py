@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from apps.agents.engine.transcript import Transcript
 from apps.agents.tools.interface import arguments_of
+from apps.agents.transcript import Transcript
 from apps.llm.messages import AssistantMessage, ToolCall, ToolResult
 from apps.sandbox.unseen import Visit
 

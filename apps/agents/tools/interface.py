@@ -5,17 +5,19 @@ import json
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Protocol
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from apps.actions.models import Action
 from apps.actions.proposals import Proposal
-from apps.agents.engine import attached_files
-from apps.agents.engine.transcript import Transcript
-from apps.agents.roles import Role
+from apps.agents import attached_files
+from apps.agents.models import Run
+from apps.agents.transcript import Transcript
+from apps.core.leases import Lease
 from apps.core.text import one_line
 from apps.llm.messages import Image, ToolCall, ToolSpec
+from apps.repos.checkouts import OpenCheckout
 from apps.sandbox import backends
 from apps.sandbox.interface import Sandbox
 
@@ -35,10 +37,20 @@ class Output:
     images: tuple[Image, ...] = ()
 
 
+class ToolUser(Protocol):
+    """What tools need of the role that has them."""
+
+    tools: ClassVar[tuple[type["Tool"], ...]]
+    run: Run
+    lease: Lease
+
+    def checkout(self) -> AbstractContextManager[OpenCheckout]: ...
+
+
 class ToolContext:
     """What a run's tools work with while it holds a lease."""
 
-    def __init__(self, role: Role) -> None:
+    def __init__(self, role: ToolUser) -> None:
         self.role, self.run, self.lease = role, role.run, role.lease
         self.transcript = Transcript(self.run)
         self.notices: list[str] = []

@@ -1,8 +1,8 @@
 import json
 
 from apps.agents.engine import request_limits, trimming
-from apps.agents.engine.transcript import Item
 from apps.agents.models import Keep
+from apps.agents.transcript import Item
 from apps.llm.messages import AssistantMessage, Image, Reasoning, ToolCall, ToolResult, UserMessage
 
 

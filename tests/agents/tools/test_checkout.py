@@ -6,12 +6,12 @@ import re
 import pytest
 
 from apps.actions import policy
-from apps.agents.engine.transcript import Transcript
 from apps.agents.models import Run
 from apps.agents.roles import ROLES
 from apps.agents.tools import background
 from apps.agents.tools.checkout import COMMANDS, READING, WRITING
 from apps.agents.tools.interface import spec_of
+from apps.agents.transcript import Transcript
 from apps.llm.messages import ToolResult
 from apps.sandbox import kinds
 from tests.support.model import call, together

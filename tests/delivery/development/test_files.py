@@ -5,8 +5,8 @@ from types import SimpleNamespace
 import pytest
 
 from apps.agents.engine import trimming
-from apps.agents.engine.transcript import Item
 from apps.agents.tools import file_history
+from apps.agents.transcript import Item
 from apps.delivery.commands import check_settings
 from apps.llm.messages import AssistantMessage, ToolCall, ToolResult
 from apps.repos.mirror import Mirror
