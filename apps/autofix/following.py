@@ -65,7 +65,7 @@ def cancel(task: Task) -> None:
     with session_lock(task.session_id):
         task.refresh_from_db()
         if not (task.is_finished or task.taken_over_by_id or tasks.is_being_written(task)):
-            transitions.end(task, Status.CANCELLED)
+            transitions.cancel(task)
 
 
 def protected_changes(run: AutofixRun, base: str, commit: str) -> list[FileDiff]:

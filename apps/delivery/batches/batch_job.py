@@ -124,16 +124,13 @@ def _open_pull(batch: Batch, lease: Lease) -> None:
             change={"branch": batch.branch, "target": batch.target},
             title=f"Batch: {batch.title}",
             description=_description(batch),
-            status=Status.IN_REVIEW,
-            incoming=True,
             agent=Agent.named(batch.project_id, "dev", "dev"),
             checkout=checkouts.create(batch.project_id, head, batch.branch),
             created_by=batch.created_by,
         )
         batch.wants_pull = False
         batch.save()
-        sessions.activate(batch.pull.session_id)
-        schedule.start(transitions.JOB, batch.pull.pk, batch.pull.session_id)
+        transitions.submit(batch.pull)
 
 
 def _keep_pull_current(batch: Batch, lease: Lease) -> None:
@@ -171,11 +168,11 @@ def _end_drop(batch: Batch, task_ids: list[int], lease: Lease, refusal: str = ""
         else:
             for task in batch.tasks.filter(pk__in=task_ids, status=Status.IN_BATCH):
                 with session_lock(task.session_id):
-                    transitions.end(task, Status.CANCELLED)
+                    transitions.cancel(task)
         if batch.pull and not batch.tasks.filter(status=Status.IN_BATCH).exists():
             with session_lock(batch.pull.session_id):
                 if emptied := Task.objects.unfinished().filter(pk=batch.pull_id or 0).first():
-                    transitions.end(emptied, Status.CANCELLED)
+                    transitions.cancel(emptied)
                     batch.pull = None
         batch.save()
         schedule.announce(batch.topic)

@@ -133,7 +133,7 @@ def _withdraw_pull(user: User, batch: Batch) -> None:
     if (pull := batch.pull) and not pull.is_finished:
         with tasks.taken_by(user, pull):
             if pull.status != Status.IN_PROGRESS and not pull.taken_over_by_id:
-                transitions.expect_commits(pull, "a task was dropped from the batch")
+                transitions.expect_commits(pull, reason="a task was dropped from the batch")
 
 
 def cancel(user: User, batch: Batch) -> None:
@@ -143,7 +143,7 @@ def cancel(user: User, batch: Batch) -> None:
             with session_lock(task.session_id):
                 task.refresh_from_db()
                 if task.status == Status.IN_BATCH:
-                    transitions.end(task, Status.CANCELLED, Actor.of(user))
+                    transitions.cancel(task, Actor.of(user))
                 elif not task.is_finished:
                     tasks.cancel(user, task)
         batch.status, batch.dropping = Batch.Status.CANCELLED, []

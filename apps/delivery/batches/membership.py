@@ -16,8 +16,6 @@ from apps.delivery.state import transitions
 from apps.timeline.record import record
 from apps.timeline.vocabulary import Actor
 
-Status = Task.Status
-
 
 def eligible(project_id: int) -> TaskQuerySet:
     """Agents' work that is in no batch, and has no pull request yet."""
@@ -42,10 +40,7 @@ def enrol(task: Task, batch: Batch, actor: Actor) -> None:
 def release(task: Task, batch: Batch) -> None:
     """The batch was merged without it, so it goes on as a task of its own. Also needs its session's lock."""
     record(task.session_id, BatchLeft(batch=batch.pk, title=batch.title, target=batch.target))
-    if task.blocked_in == Status.READY_TO_MERGE:
-        task.blocked_in = Status.READY_TO_PUBLISH
-    if task.status in (Status.READY_TO_MERGE, Status.IN_BATCH):
-        transitions.move(task, Status.READY_TO_PUBLISH)
+    transitions.publish_again(task)
     _redirect(task, None, batch.target, "its batch was merged")
 
 

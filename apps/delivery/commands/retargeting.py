@@ -47,10 +47,7 @@ def move_pulls(project: Project, carried: Mapping[int, str], *, to_a_host: bool)
         with _changing(task, "the repository has moved"):
             change = task.change
             change.number, change.url, change.published, change.described, change.checks = None, "", "", None, []
-            if task.blocked_in == Status.READY_TO_MERGE:
-                task.blocked_in = Status.READY_TO_PUBLISH
-            if task.status == Status.READY_TO_MERGE:
-                transitions.move(task, Status.READY_TO_PUBLISH)
+            transitions.publish_again(task)
 
 
 def blocked_by(project: Project, words: str) -> TaskQuerySet:

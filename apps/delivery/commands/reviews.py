@@ -14,7 +14,8 @@ from apps.delivery.commands import tasks
 from apps.delivery.development import round_diff
 from apps.delivery.events import ChangesRequested, FindingWaived
 from apps.delivery.models import Comment, Finding, Review, Task
-from apps.delivery.state import feedback, transitions
+from apps.delivery.state import feedback, machine, transitions
+from apps.delivery.state.machine import Cause
 from apps.repos.mirror import Mirror
 from apps.timeline.attachments import Ids, attach
 from apps.timeline.record import record
@@ -22,13 +23,12 @@ from apps.timeline.vocabulary import Actor
 
 TEXT_LIMIT = 100_000
 COMMENT_LIMIT = 10_000
-REVIEWABLE = (Task.Status.IN_REVIEW, Task.Status.READY_TO_PUBLISH, Task.Status.READY_TO_MERGE, Task.Status.BLOCKED)
 
 
 def why_not_reviewable(task: Task) -> str | None:
     if not task.role or task.taken_over_by_id:
         return "A person has this branch, so no agent would answer. Push to it, and the gates run again."
-    if task.status not in REVIEWABLE or not task.checkout_id or task.incoming:
+    if not machine.allows(task, Cause.CHANGES_REQUESTED) or not task.checkout_id or task.incoming:
         return "Nothing is handed in at the moment. To steer the agent, write to it in the thread."
     return None
 
@@ -82,7 +82,8 @@ def send(task: Task, review: Review, comments: int) -> None:
     task.failed_rounds = 0
     tasks.take_up_test_command(task)
     evidence.forget_red(task.change.latest_round)
-    transitions.send_back(task, f"{review.by} requested changes.", feedback.word("review", review=review), Keep.ALWAYS)
+    said = feedback.word("review", review=review)
+    transitions.send_back(task, Cause.CHANGES_REQUESTED, f"{review.by} requested changes.", said, Keep.ALWAYS)
 
 
 def waive(user: User, finding: Finding, reason: str) -> None:

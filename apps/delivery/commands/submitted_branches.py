@@ -1,11 +1,9 @@
 """Takes a branch that people made through the evidence, the gates and the merge queue. No agent writes to it."""
 
 from itertools import pairwise
-from typing import Any
 
 from apps.accounts import access
 from apps.accounts.models import MemberRole, User
-from apps.core import schedule
 from apps.core.failures import Failure
 from apps.core.locks import project_lock
 from apps.core.refusals import Conflict, Refusal
@@ -15,7 +13,6 @@ from apps.delivery.models import Task
 from apps.delivery.state import gitflow, project_settings, transitions
 from apps.projects.models import Project
 from apps.repos.mirror import Mirror
-from apps.timeline import sessions
 from apps.timeline.vocabulary import Actor
 
 
@@ -32,10 +29,8 @@ def submit(user: User, project: Project, branch: str, target: str = "", title: s
     with project_lock(project.pk):
         if other := project.tasks.unfinished().filter(change__branch=branch, change__target=target).first():
             raise Conflict(f"{branch} is already on its way, as “{other.title}”.", "branch")
-        fields: dict[str, Any] = {"role": "", "status": Task.Status.IN_REVIEW, "incoming": True, "created_by": user}
-        task = tasks.add(project, Actor.of(user), change=change, **words, **fields)
-        sessions.activate(task.session_id)
-        schedule.start(transitions.JOB, task.pk, task.session_id)
+        task = tasks.add(project, Actor.of(user), change=change, **words, role="", created_by=user)
+        transitions.submit(task)
     return task
 
 

@@ -23,7 +23,8 @@ from apps.delivery.development import handover
 from apps.delivery.events import TaskCreated, TaskRetried
 from apps.delivery.models import Change, DeliverySettings, Round, Task
 from apps.delivery.review import secops
-from apps.delivery.state import denials, project_settings, transitions
+from apps.delivery.state import denials, machine, project_settings, transitions
+from apps.delivery.state.machine import Cause
 from apps.projects.models import Project
 from apps.timeline import sessions
 from apps.timeline.attachments import Ids, attach
@@ -108,7 +109,7 @@ def taken_by(user: User, task: Task) -> Iterator[None]:
 def cancel(user: User, task: Task) -> None:
     """A branch that was published stays in the repository, and its pull request on a host is closed."""
     with taken_by(user, task):
-        transitions.end(task, Status.CANCELLED, Actor.of(user))
+        transitions.cancel(task, Actor.of(user))
 
 
 def retry(user: User, task: Task) -> None:
@@ -119,31 +120,54 @@ def retry(user: User, task: Task) -> None:
         if task.taken_over_by:
             raise Conflict(f"{task.taken_over_by.display_name} has taken this task over. Hand it back instead.")
         record(task.session_id, TaskRetried(task=task.pk), Actor.of(user))
-        note = f"Your work was interrupted: {task.failure_reason}\n\n{user.display_name} asks you to go on with it."
         denied = None if task.incoming else denials.tell_agent(task)
         task.attempt, task.failed_rounds = task.attempt + 1, 0
         has_new_command = take_up_test_command(task)
         transitions.interrupt(task, "the task was retried")
         suites.forget_red(task.change.latest_round)
-        if task.blocked_in == Status.TODO:
-            task.after.remove(*task.after.filter(status=Status.CANCELLED))
-            schedule.start(transitions.TEAM_JOB, task.project_id, None)
-        is_handed_in = task.blocked_in not in (Status.TODO, Status.IN_PROGRESS) and not task.incoming
-        latest = task.change.latest_round if is_handed_in else None
+        # While commits are yet to be brought in, the latest round is of work that they replace.
+        round = None if task.incoming else task.change.latest_round
         if denied:
-            transitions.send_back(task, denied.denial, "")
-        elif latest and task.blocked_in != Status.IN_REVIEW and transitions.has_unread_words(task):
-            transitions.send_back_to_read(task)
-        elif latest and has_new_command:
-            same = ("commit", "message", "title", "summary", "reply", "replies", "linters")
-            handover.open_round(task, Actor.of(user), **{name: getattr(latest, name) for name in same})
-        elif latest and task.blocked_in == Status.IN_REVIEW:
-            _retry_round(task, latest, note)
+            transitions.send_back(task, Cause.RETRIED_AFTER_DENIAL, denied.denial, "")
+        elif round and machine.allows(task, Cause.RETRIED_WITH_MESSAGE) and transitions.has_unread_words(task):
+            transitions.send_back_to_read(task, Cause.RETRIED_WITH_MESSAGE)
+        elif round and machine.allows(task, Cause.RETRIED_WITH_NEW_COMMAND) and has_new_command:
+            handover.repeat_round(task, Cause.RETRIED_WITH_NEW_COMMAND, Actor.of(user), round)
+        elif round and machine.allows(task, Cause.RETRIED_AFTER_FAILED_ROUND) and _has_failed(round):
+            if task.role:
+                transitions.send_back(task, Cause.RETRIED_AFTER_FAILED_ROUND, round.objection, round.feedback)
+            else:
+                transitions.expect_commits(task, Cause.RETRIED_BRANCH)
         else:
-            transitions.move(task, task.blocked_in)
-            if task.status == Status.IN_PROGRESS and task.run:
-                # As the latest word it would displace the objection that the agent was working on.
-                control.resume(task.run, note, Keep.ALWAYS)
+            _go_on(user, task, round)
+
+
+def _has_failed(round: Round) -> bool:
+    return round.outcome == Round.Outcome.FAILED and not secops.all_waived(round)
+
+
+def _go_on(user: User, task: Task, round: Round | None) -> None:
+    """Returns the task to the status that it was blocked in, and restarts what was at work there."""
+    note = f"Your work was interrupted: {task.failure_reason}\n\n{user.display_name} asks you to go on with it."
+    transitions.move(task, Cause.RETRIED)
+    if task.status == Status.TODO:
+        task.after.remove(*task.after.filter(status=Status.CANCELLED))
+        schedule.start(transitions.TEAM_JOB, task.project_id, None)
+    elif task.status == Status.IN_PROGRESS and task.run:
+        # As the latest word it would displace the objection that the agent was working on.
+        control.resume(task.run, note, Keep.ALWAYS)
+    elif task.status == Status.IN_REVIEW and round:
+        _reopen(round, note)
+
+
+def _reopen(round: Round, note: str) -> None:
+    if not round.has_evidence:
+        round.tests = round.base_tests = round.new_tests = None
+    round.outcome = round.objection = round.feedback = ""
+    round.save()
+    for verdict in round.verdicts.filter(run__status=Run.Status.FAILED):
+        assert verdict.run
+        control.resume(verdict.run, note)
 
 
 def take_up_test_command(task: Task) -> bool:
@@ -153,20 +177,3 @@ def take_up_test_command(task: Task) -> bool:
         return False
     task.test_command = command
     return True
-
-
-def _retry_round(task: Task, round: Round, note: str) -> None:
-    if round.outcome == Round.Outcome.FAILED and not secops.all_waived(round):
-        if task.role:
-            transitions.send_back(task, round.objection, round.feedback)
-        else:
-            transitions.expect_commits(task)
-        return
-    if not round.has_evidence:
-        round.tests = round.base_tests = round.new_tests = None
-    round.outcome = round.objection = round.feedback = ""
-    round.save()
-    transitions.move(task, Status.IN_REVIEW)
-    for verdict in round.verdicts.filter(run__status=Run.Status.FAILED):
-        assert verdict.run
-        control.resume(verdict.run, note)

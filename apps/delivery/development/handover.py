@@ -11,6 +11,7 @@ from apps.delivery.development import commits, descriptions
 from apps.delivery.events import CommitBuilt
 from apps.delivery.models import Round, Task
 from apps.delivery.state import transitions
+from apps.delivery.state.machine import Cause
 from apps.repos import checkouts
 from apps.repos.mirror import Mirror
 from apps.timeline.record import record
@@ -32,7 +33,9 @@ def collect(task: Task, lease: Lease) -> None:
     with lease.atomic():
         task.test_command = result.get("test_command", task.test_command)
         linters = result.get("linters", [])
-        open_round(task, Actor.of(run.agent), commit=commit, message=message, linters=linters, **account)
+        open_round(
+            task, Cause.HANDED_IN, Actor.of(run.agent), commit=commit, message=message, linters=linters, **account
+        )
 
 
 def reword(task: Task, lease: Lease) -> None:
@@ -41,19 +44,24 @@ def reword(task: Task, lease: Lease) -> None:
     assert last
     message = commits.message(task, last.title, last.summary)
     commit = commits.build(task, Mirror.of(task.project_id).tree(last.commit), message)
-    same = {name: getattr(last, name) for name in ("title", "summary", "reply", "replies", "linters")}
     with lease.atomic():
-        open_round(task, BRABO, commit=commit, message=message, **same)
+        repeat_round(task, Cause.RECOMMITTED, BRABO, last, commit=commit, message=message)
 
 
-def open_round(task: Task, actor: Actor, **fields: Any) -> None:
-    """Call under the session's lock."""
+def repeat_round(task: Task, cause: Cause, actor: Actor, round: Round, **changed: str) -> None:
+    """Opens a new round with what was handed in for an earlier one, but for the `changed` fields."""
+    handed_in = ("commit", "message", "title", "summary", "reply", "replies", "linters")
+    open_round(task, cause, actor, **{name: getattr(round, name) for name in handed_in} | changed)
+
+
+def open_round(task: Task, cause: Cause, actor: Actor, **fields: Any) -> None:
+    """Takes a commit to the gates. Call under the session's lock."""
     change = task.change
     round = Round.objects.create(
         change=change, number=change.rounds.count() + 1, base=change.base, parent=change.published, **fields
     )
     record(task.session_id, CommitBuilt(round=round.number, commit=round.commit, summary=round.summary), actor)
-    transitions.move(task, Task.Status.IN_REVIEW)
+    transitions.move(task, cause)
 
 
 def _store_unfinished_work(task: Task, lease: Lease) -> None:

@@ -11,6 +11,7 @@ from apps.delivery.commands import tasks
 from apps.delivery.development import batch_branch, commits, conflicts, descriptions, handover, task_base
 from apps.delivery.models import Batch, MergeEntry, Task
 from apps.delivery.state import feedback, project_settings, transitions
+from apps.delivery.state.machine import Cause
 from apps.repos import checkouts
 from apps.repos.mirror import Merge, Mirror
 from apps.timeline.vocabulary import BRABO, Actor
@@ -36,7 +37,7 @@ def bring_target_in(task: Task, entry: MergeEntry, lease: Lease) -> None:
             checkouts.rebuild(task.checkout_id, entry.onto, merge.tree)
         task.failed_rounds = 0
         tasks.take_up_test_command(task)
-        transitions.send_back(task, objection, said)
+        transitions.send_back(task, Cause.MERGE_REFUSED, objection, said)
 
 
 def start_over_on(task: Task, tip: str, lease: Lease, action: Action) -> None:
@@ -58,7 +59,7 @@ def start_over_on(task: Task, tip: str, lease: Lease, action: Action) -> None:
         change.base, change.parents, change.fetched, task.failed_rounds = tip, [tip], "", 0
         change.save()
         checkouts.rebuild(task.checkout_id, tip, merge.tree)
-        transitions.send_back(task, objection, said)
+        transitions.send_back(task, Cause.TARGET_REWRITTEN, objection, said)
 
 
 def await_reverts(task: Task, lease: Lease) -> None:
@@ -100,12 +101,12 @@ def bring_in(task: Task, lease: Lease) -> None:
             checkouts.rebuild(task.checkout_id, theirs, merge.tree)
         if merge.conflicts:
             said = feedback.word("branch_moved", change=change, conflicts=found)
-            transitions.send_back(task, f"What was pushed to {change.branch} conflicts with newer work.", said)
+            objection = f"What was pushed to {change.branch} conflicts with newer work."
+            transitions.send_back(task, Cause.PUSH_CONFLICTS, objection, said)
         else:
             _tell_agent(task)
-            handover.open_round(
-                task, BRABO if task.carried_batch else PERSON, commit=commit, message=message, **description
-            )
+            actor = BRABO if task.carried_batch else PERSON
+            handover.open_round(task, Cause.BROUGHT_IN, actor, commit=commit, message=message, **description)
 
 
 def _work_they_lack(task: Task, mirror: Mirror, theirs: str, lease: Lease) -> str | None:

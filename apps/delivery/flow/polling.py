@@ -87,7 +87,7 @@ class Poll:
         if pull and pull.state == "closed":
             with self._unchanged() as task:
                 Change.objects.filter(pk=self.change.pk).update(closed=True)
-                transitions.end(task, Task.Status.CANCELLED, HOST)
+                transitions.cancel(task, HOST)
             return True
         if pull and pull.state == "merged":
             self.mirror.fetch()

@@ -13,6 +13,7 @@ from apps.core.leases import Lease, Wait
 from apps.core.locks import project_lock, session_lock
 from apps.delivery.models import DeliverySettings, Developer, Task
 from apps.delivery.state import transitions
+from apps.delivery.state.machine import Cause
 from apps.projects.models import Agent
 
 Status = Task.Status
@@ -84,7 +85,7 @@ class Team:
         with self._still_waiting(task) as waiting:
             if waiting:
                 task.agent, task.run = agent, control.start(task.session, agent, task.role, task.pk, task_id=task.pk)
-                transitions.move(task, Status.IN_PROGRESS)
+                transitions.move(task, Cause.CLAIMED)
                 schedule.start(transitions.JOB, task.pk, task.session_id)
                 self.at_work.append(agent.name)
                 self.load[agent.name] += 1

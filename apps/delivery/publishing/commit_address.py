@@ -4,11 +4,10 @@ from apps.actions.models import Action
 from apps.core.leases import Lease
 from apps.delivery.development import handover
 from apps.delivery.models import Round, Task
+from apps.delivery.state.machine import Cause
 from apps.repos import authorship
 from apps.repos.mirror import Mirror
 from apps.timeline.vocabulary import BRABO
-
-_KEPT = ("message", "title", "summary", "reply", "replies", "linters")
 
 
 def opened_new_round(task: Task, round: Round, lease: Lease) -> bool:
@@ -25,5 +24,5 @@ def opened_new_round(task: Task, round: Round, lease: Lease) -> bool:
         return False
     commit = mirror.commit(tree, parents.split(), author=author, message=message)
     with lease.atomic():
-        handover.open_round(task, BRABO, commit=commit, **{field: getattr(round, field) for field in _KEPT})
+        handover.repeat_round(task, Cause.RECOMMITTED, BRABO, round, commit=commit)
     return True

@@ -10,6 +10,7 @@ from apps.delivery.commands import reviews
 from apps.delivery.events import HostChecked
 from apps.delivery.models import Change, HostRemark, Review, Task
 from apps.delivery.state import feedback, transitions
+from apps.delivery.state.machine import Cause
 from apps.repos.hosts.interface import Check, Remark
 from apps.timeline.record import record
 
@@ -67,7 +68,7 @@ def take_checks(task: Task, checks: list[Check]) -> None:
         failed = [replace(one, detail=head_and_tail(one.detail, DETAIL_LIMIT)) for one in new]
         transitions.interrupt(task, "the host's checks failed")
         objection = f"The host's checks failed: {', '.join(one.name for one in new)}."
-        transitions.fail_round(task, objection, feedback.word("host_checks", checks=failed))
+        transitions.fail_round(task, Cause.HOST_CHECKS_FAILED, objection, feedback.word("host_checks", checks=failed))
 
 
 def _sent_back(change: Change, failing: list[str]) -> list[str]:

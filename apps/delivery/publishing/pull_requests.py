@@ -20,6 +20,7 @@ from apps.delivery.merge_queue import queue_job
 from apps.delivery.models import Change, DeliverySettings, MergeEntry, Round, Task
 from apps.delivery.publishing import batch_ci, ci, commit_address, host_report, host_retries
 from apps.delivery.state import project_settings, transitions
+from apps.delivery.state.machine import Cause
 from apps.repos import diffs, publishing
 from apps.repos.hosts import connections
 from apps.repos.hosts.interface import PullRequest
@@ -174,7 +175,7 @@ def _published(task: Task, round: Round, action: Action, pull: PullRequest | Non
             project_settings.store(task.project_id, test_command=command)
         lifecycle.finish(action)
         record(task.session_id, Published(number=change.number, branch=change.branch, commit=round.commit, first=first))
-        transitions.move(task, Task.Status.READY_TO_MERGE)
+        transitions.move(task, Cause.PUBLISHED)
         schedule.start(transitions.WATCH_JOB, task.project_id, None)
 
 

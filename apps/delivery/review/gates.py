@@ -9,6 +9,7 @@ from apps.delivery.events import EvidenceReady
 from apps.delivery.models import Finding, Round, Task
 from apps.delivery.review import qa_lead
 from apps.delivery.state import developers, feedback, transitions
+from apps.delivery.state.machine import Cause
 from apps.repos import diffs
 from apps.repos.changes import FileDiff
 from apps.repos.mirror import Mirror
@@ -27,10 +28,10 @@ def judge(task: Task, lease: Lease) -> None:
         round.save()
         developers.note_passed(task)
         if transitions.has_unread_words(task):
-            transitions.send_back_to_read(task)
+            transitions.send_back_to_read(task, Cause.MESSAGE_UNREAD)
             return
         published = task.change.number and round.commit == task.change.published
-        transitions.move(task, Task.Status.READY_TO_MERGE if published else Task.Status.READY_TO_PUBLISH)
+        transitions.move(task, Cause.PASSED_AS_PUBLISHED if published else Cause.PASSED)
 
 
 def _first_objection(task: Task, round: Round, lease: Lease) -> Objection | None:
@@ -57,9 +58,9 @@ def _fail(task: Task, round: Round, objection: Objection) -> None:
         transitions.block(task, PolicyFailure(f"{objection.line} {cure}"))
     elif objection.about_red_base:
         task.told_of_red_base = True
-        transitions.send_back(task, objection.line, objection.feedback)
+        transitions.send_back(task, Cause.ROUND_FAILED, objection.line, objection.feedback)
     else:
-        transitions.fail_round(task, objection.line, objection.feedback)
+        transitions.fail_round(task, Cause.ROUND_FAILED, objection.line, objection.feedback)
 
 
 def _about_the_diff(files: list[FileDiff]) -> Objection | None:

@@ -1,4 +1,7 @@
-"""Every change of a task's status. Call these under its session's lock."""
+"""Moves a task by the table in `machine`, with the event and all else that goes with the move.
+
+Call these under the task's session lock. Each also saves whatever else was changed on the task.
+"""
 
 from django.utils import timezone
 
@@ -8,64 +11,60 @@ from apps.agents import control
 from apps.agents.engine import steering
 from apps.agents.models import Keep
 from apps.core import schedule
-from apps.core.failures import CodeFailure, Failure, ModelFailure, PolicyFailure
+from apps.core.failures import Failure, ModelFailure, PolicyFailure
 from apps.core.models import Job
 from apps.delivery.events import Merged, SentBack, TaskBlocked, TaskMoved
 from apps.delivery.models import Task
-from apps.delivery.state import denials, developers
+from apps.delivery.state import denials, developers, machine
 from apps.delivery.state.feedback import word
+from apps.delivery.state.machine import Cause
 from apps.projects.models import Agent
 from apps.repos import checkouts
+from apps.timeline import sessions
 from apps.timeline.record import record
 from apps.timeline.vocabulary import BRABO, Actor
 
 JOB, TEAM_JOB, WATCH_JOB = "task", "team", "watch"
 MAX_ROUNDS = 3
 Status = Task.Status
-_OPEN = [Status.IN_PROGRESS, Status.IN_REVIEW, Status.READY_TO_PUBLISH, Status.READY_TO_MERGE, Status.BLOCKED]
-MAY_FOLLOW: dict[str, list[Status]] = {
-    Status.TODO: [Status.BLOCKED],
-    Status.IN_PROGRESS: [Status.TODO, *_OPEN],
-    Status.IN_REVIEW: _OPEN,
-    Status.READY_TO_PUBLISH: [Status.IN_REVIEW, Status.READY_TO_MERGE, Status.IN_BATCH, Status.BLOCKED],
-    Status.READY_TO_MERGE: [Status.IN_REVIEW, Status.READY_TO_PUBLISH, Status.BLOCKED],
-    Status.IN_BATCH: _OPEN,
-    Status.MERGED: [Status.IN_BATCH, *_OPEN],
-    Status.BLOCKED: [Status.TODO, *_OPEN],
-    Status.CANCELLED: [Status.TODO, Status.IN_BATCH, *_OPEN],
-}
 
 
-def _save(task: Task, status: str, failure: Failure | None = None) -> None:
-    if task.status not in MAY_FOLLOW[status]:
-        raise CodeFailure(f"A task cannot go from {task.status} to {status}.")
-    task.blocked_in = (task.blocked_in or task.status) if failure else ""
-    task.status, task.moved_at = status, timezone.now()
+def _save(task: Task, cause: Cause, failure: Failure | None = None) -> None:
+    machine.advance(task, cause)
+    task.moved_at = timezone.now()
     task.set_failure(failure)
     task.save()
     schedule.announce(control.team_topic(task.project_id))
 
 
-def move(task: Task, status: str, actor: Actor = BRABO) -> None:
-    """Also saves whatever else was changed on the task."""
-    _save(task, status)
-    record(task.session_id, TaskMoved(task=task.pk, status=status), actor)
+def move(task: Task, cause: Cause, actor: Actor = BRABO) -> None:
+    _save(task, cause)
+    record(task.session_id, TaskMoved(task=task.pk, status=task.status), actor)
+
+
+def submit(task: Task) -> None:
+    """Starts a new task whose commits are already on its branch, in the transaction that made it."""
+    task.incoming = True
+    _save(task, Cause.SUBMITTED)
+    sessions.activate(task.session_id)
+    schedule.start(JOB, task.pk, task.session_id)
 
 
 def block(task: Task, failure: Failure) -> None:
+    """Stops the task's agents and withdraws its cards. It then waits for a person."""
     control.halt(task.session_id, "The task was blocked.")
     actions = Action.objects.filter(session_id=task.session_id)
     lifecycle.void(actions, "the task was blocked")
     for begun in actions.filter(status=Action.Status.APPROVED):
         lifecycle.finish(begun, failure)
-    _save(task, Status.BLOCKED, failure)
+    _save(task, Cause.HALTED, failure)
     record(task.session_id, TaskBlocked(task=task.pk, origin=failure.origin, reason=task.failure_reason))
     denials.tell_agent(task)
     if task.blocked_in in (Status.IN_PROGRESS, Status.IN_REVIEW) and not task.is_paused:
         developers.note_blocked(task)
 
 
-def send_back(task: Task, objection: str, feedback: str, keep: Keep = Keep.LATEST) -> None:
+def send_back(task: Task, cause: Cause, objection: str, feedback: str, keep: Keep = Keep.LATEST) -> None:
     """Continues the agent's own conversation with what is wrong. A person's branch waits for the person instead."""
     if not task.role:
         block(task, PolicyFailure(f"{objection} Push a fix to {task.change.branch}, and the gates run again."))
@@ -76,45 +75,57 @@ def send_back(task: Task, objection: str, feedback: str, keep: Keep = Keep.LATES
         task.run = control.start(task.session, task.agent, task.role, task.pk, task_id=task.pk)
     denials.tell_agent(task)
     record(task.session_id, SentBack(agent=task.run.agent.name, objection=objection))
-    move(task, Status.IN_PROGRESS)
+    move(task, cause)
     control.resume(task.run, feedback, keep)
 
 
 def has_unread_words(task: Task) -> bool:
-    """A reviewer may have read them, but only the task's own agent can act on them."""
+    """Whether a person wrote something that the task's own agent has not read, even if a reviewer has."""
     if not task.run:
         return False
     task.run.refresh_from_db()
     return bool(steering.unheard(task.run))
 
 
-def send_back_to_read(task: Task) -> None:
+def send_back_to_read(task: Task, cause: Cause) -> None:
     """Returns work that passed its gates to its agent, for what a person wrote after the hand-in."""
     task.failed_rounds = 0
-    send_back(task, "A message came after the work was handed in.", word("unread"))
+    send_back(task, cause, "A message came after the work was handed in.", word("unread"))
 
 
-def fail_round(task: Task, objection: str, feedback: str) -> None:
+def fail_round(task: Task, cause: Cause, objection: str, feedback: str) -> None:
+    """Counts a failed round, and sends the work back, or blocks it after too many."""
     task.failed_rounds += 1
     if task.failed_rounds < MAX_ROUNDS or not task.role:
-        send_back(task, objection, feedback)
+        send_back(task, cause, objection, feedback)
     else:
         block(task, ModelFailure(f"The work did not pass in {MAX_ROUNDS} rounds. {objection}"))
 
 
-def expect_commits(task: Task, reason: str = "new commits came in") -> None:
+def expect_commits(task: Task, cause: Cause = Cause.PUSHED_TO, reason: str = "new commits came in") -> None:
     """Has the task's job bring in what others pushed to its branch."""
     interrupt(task, reason)
     task.incoming, task.taken_over_by, task.failed_rounds = True, None, 0
-    move(task, Status.IN_REVIEW)
+    move(task, cause)
 
 
 def block_as_rewritten(task: Task) -> None:
-    """The branch's history is published, so only the person can take the removed commits out of it."""
+    """Blocks published work whose target was rewritten. Only a person can take the removed commits out of it."""
     branch, target = task.change.branch, task.change.target
     expect_commits(task)
-    cause = f"{target} was rewritten since this work began, so merging would bring back commits that were removed."
-    block(task, PolicyFailure(f"{cause} Rebase {branch} and retry, or retry as it is to review them in its diff."))
+    why = f"{target} was rewritten since this work began, so merging would bring back commits that were removed."
+    block(task, PolicyFailure(f"{why} Rebase {branch} and retry, or retry as it is to review them in its diff."))
+
+
+def publish_again(task: Task) -> None:
+    """Takes published work back to its first card, since it needs a new pull request. A blocked task stays blocked."""
+    if not machine.allows(task, Cause.PULL_REQUEST_NEEDED):
+        return
+    if task.status == Status.BLOCKED:
+        machine.advance(task, Cause.PULL_REQUEST_NEEDED)
+        task.save()
+    else:
+        move(task, Cause.PULL_REQUEST_NEEDED)
 
 
 def interrupt(task: Task, reason: str) -> None:
@@ -126,20 +137,24 @@ def interrupt(task: Task, reason: str) -> None:
 
 
 def merged(task: Task, commit: str, *, by_brabo: bool) -> None:
-    """Into its batch's branch, it is not done yet: the batch's pull request has to take it further."""
+    """Records the merge and ends the task. One that went into its batch's branch waits there for the batch."""
     task.change.merged_commit = commit
     task.change.save(update_fields=["merged_commit", "target"])
     record(task.session_id, Merged(target=task.change.target, commit=commit, by_brabo=by_brabo))
     if task.batch and task.change.target == task.batch.branch:
         interrupt(task, "the task was merged into its batch")
-        move(task, Status.IN_BATCH)
+        move(task, Cause.MERGED_INTO_BATCH)
         schedule.start(WATCH_JOB, task.project_id, None)
     else:
-        end(task, Status.MERGED)
+        _end(task, Cause.MERGED, BRABO)
 
 
-def end(task: Task, status: Status, actor: Actor = BRABO) -> None:
-    move(task, status, actor)
-    control.close_session(task.session_id, cut_short=status == Status.CANCELLED)
+def cancel(task: Task, actor: Actor = BRABO) -> None:
+    _end(task, Cause.CANCELLED, actor)
+
+
+def _end(task: Task, cause: Cause, actor: Actor) -> None:
+    move(task, cause, actor)
+    control.close_session(task.session_id, cut_short=cause == Cause.CANCELLED)
     if task.checkout_id:
         checkouts.discard(task.checkout_id)
