@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterator
 from concurrent import futures
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass
 from datetime import timedelta
-from typing import TYPE_CHECKING, TypeVar
+from typing import Literal, TypeVar
 
 from django.db import InterfaceError, OperationalError, connection, transaction
 from django.db.models import F
@@ -18,16 +19,36 @@ from structlog.contextvars import bound_contextvars
 from apps.core import disk, locks, schedule
 from apps.core.failures import CodeFailure, Failure, HostBusy, InfraFailure, ModelFailure, PolicyFailure
 from apps.core.models import LEASE, Job, JobQuerySet
+from apps.core.remote_call import Call
 from apps.core.text import storable
-
-if TYPE_CHECKING:
-    from apps.core.remotes import Call
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 TRY_AGAIN_SECONDS = 30
 current: ContextVar["Lease | None"] = ContextVar("lease", default=None)
 """The lease that this thread works under."""
+KINDS: dict[str, "JobKind"] = {}
+
+
+@dataclass(frozen=True)
+class JobKind:
+    """`work` may be called again at any time, so it starts from what the rows say.
+
+    It returns when the job is over, or raises `Wait`. Any other exception ends the job, and `fail`
+    records it on the subject in the same transaction. A kind with no `fail` says why, and tries again later.
+    """
+
+    name: str
+    pool: Literal["agents", "git", "suites"]
+    work: Callable[["Lease"], None]
+    fail: Callable[[int, Failure], None] | None = None
+    outlasts_outages: bool = True
+    """It waits for a repository or a host that does not answer. Otherwise that is its failure."""
+    follows_sessions: bool = False
+    """One is started for each session that closes, with the session as its subject."""
+
+    def __post_init__(self) -> None:
+        KINDS[self.name] = self
 
 
 class Wait(Exception):
@@ -186,11 +207,11 @@ class Lease:
     def _attempt(self) -> None:
         try:
             with excusing_a_full_disk():
-                schedule.KINDS[self.job.kind].work(self)
+                KINDS[self.job.kind].work(self)
         except Wait as wait:
             self._suspend(wait)
         except HostBusy as busy:
-            if busy.remote and not schedule.KINDS[self.job.kind].outlasts_outages:
+            if busy.remote and not KINDS[self.job.kind].outlasts_outages:
                 self._fail(busy)
             else:
                 self._suspend(Wait.for_host(busy))
@@ -213,7 +234,7 @@ class Lease:
 
     def _fail(self, failure: Failure) -> None:
         log.warning("%s stopped: %s", self.job, failure, extra={"origin": failure.origin})
-        if not (fail := schedule.KINDS[self.job.kind].fail):
+        if not (fail := KINDS[self.job.kind].fail):
             self._suspend(Wait(f"another try. {failure}", seconds=TRY_AGAIN_SECONDS))
             return
         with self.atomic():

@@ -1,9 +1,10 @@
 """One machine's reconciler and heartbeat: it sends due jobs to its own queue and keeps their leases alive."""
 
+import json
 import logging
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 import psycopg
@@ -12,7 +13,7 @@ from django.db import connection
 from django.db.models.functions import Now
 from filelock import FileLock
 
-from apps.core import schedule
+from apps.core import leases, schedule
 from apps.core.leases import Lease
 from apps.core.locks import release_connection
 from apps.core.models import LEASE, Job, Machine
@@ -23,6 +24,47 @@ RECONCILE_SECONDS = 3.0
 HEARTBEAT_SECONDS = 3.0
 SPARE_THREADS = 200
 """For jobs that wait for a slow remote. Each is started only when it is needed."""
+# Every nudge runs this, so it is one statement. The conditions are those of `Job.objects.due` and `leased`.
+_RESERVE = """
+WITH chosen AS (
+    SELECT due.id FROM json_to_recordset(%(pools)s) AS pool(kinds text[], threads int), LATERAL (
+        SELECT id FROM core_job
+        WHERE kind = ANY(pool.kinds) AND ended_at IS NULL AND id <> ALL(%(at_work)s::bigint[])
+        AND (lease_until IS NULL AND due_at <= statement_timestamp() OR lease_until <= statement_timestamp())
+        AND (machine IN ('', %(machine)s) OR machine NOT IN (
+            SELECT name FROM core_machine WHERE reconciled_at > statement_timestamp() - %(lease)s
+        ))
+        ORDER BY due_at
+        LIMIT greatest(0, pool.threads - (
+            SELECT count(*) FROM core_job
+            WHERE machine = %(machine)s AND kind = ANY(pool.kinds) AND lease_until > statement_timestamp()
+            AND id <> ALL(%(aside)s::bigint[])
+        ))
+        FOR UPDATE SKIP LOCKED
+    ) AS due
+), reserved AS (
+    UPDATE core_job SET machine = %(machine)s, fence = fence + 1, lease_until = statement_timestamp() + %(lease)s
+    WHERE id = ANY(ARRAY(SELECT id FROM chosen)) RETURNING id, fence, kind, due_at
+)
+SELECT id, fence, kind FROM reserved ORDER BY due_at
+"""
+
+
+def _reserve(
+    machine: str, pools: Mapping[str, int], at_work: Collection[int], aside: Collection[int] = ()
+) -> list[tuple[int, int, str]]:
+    """Gives the machine as many due jobs as each pool has free threads: the id, new fence and kind of each.
+
+    The jobs that stand `aside` take up no thread of their pool.
+    """
+    kinds = [
+        {"kinds": [kind.name for kind in leases.KINDS.values() if kind.pool == pool], "threads": threads}
+        for pool, threads in pools.items()
+    ]
+    given: dict[str, Any] = {"pools": json.dumps(kinds), "machine": machine, "at_work": list(at_work), "lease": LEASE}
+    with connection.cursor() as cursor:
+        cursor.execute(_RESERVE, given | {"aside": list(aside)})
+        return list(cursor.fetchall())
 
 
 def _own_connection(name: str) -> psycopg.Connection[Any]:
@@ -97,7 +139,7 @@ class Worker:
         """Reserves due jobs, as many as there are free threads. If the message is lost, the reservation lapses."""
         schedule.deliver_news()
         aside = [lease.job.pk for lease in list(self.leases.values()) if (call := lease.call) and call.is_slow]
-        reserved = schedule.reserve(self.machine, self.pools, list(self.leases), aside[:SPARE_THREADS])
+        reserved = _reserve(self.machine, self.pools, list(self.leases), aside[:SPARE_THREADS])
         for job_id, fence, kind in reserved:
             self.send(job_id, fence, kind)
         return len(reserved)

@@ -2,7 +2,8 @@
 
 from functools import partial
 
-from apps.core.schedule import JobKind, reconciler
+from apps.core.leases import JobKind
+from apps.core.schedule import reconciler
 from apps.delivery.batches import batch_job
 from apps.delivery.checks import evidence, suites, tree_runs
 from apps.delivery.checks.browser import page_runs

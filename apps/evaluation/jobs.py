@@ -1,4 +1,4 @@
-from apps.core.schedule import JobKind
+from apps.core.leases import JobKind
 from apps.evaluation import hidden
 
 JobKind(hidden.JOB, "suites", hidden.run, hidden.fail)

@@ -5,7 +5,7 @@ from functools import partial
 from apps.agents import control
 from apps.agents.engine import agent_loop
 from apps.agents.roles import Role
-from apps.core.schedule import JobKind
+from apps.core.leases import JobKind
 from apps.insights import analyses, instructions, patches, precedents, profiles
 
 

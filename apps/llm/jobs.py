@@ -1,4 +1,5 @@
-from apps.core.schedule import JobKind, reconciler
+from apps.core.leases import JobKind
+from apps.core.schedule import reconciler
 from apps.llm.calling import metering
 from apps.llm.providers import listings
 from apps.llm.spending import topups

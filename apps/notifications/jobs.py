@@ -1,4 +1,5 @@
-from apps.core.schedule import JobKind, reconciler
+from apps.core.leases import JobKind
+from apps.core.schedule import reconciler
 from apps.notifications import routing, send_job
 
 JobKind(routing.JOB, "agents", send_job.send, send_job.fail)

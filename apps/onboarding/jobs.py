@@ -1,4 +1,4 @@
-from apps.core.schedule import JobKind
+from apps.core.leases import JobKind
 from apps.onboarding import set_up_job, trials
 
 JobKind(set_up_job.JOB, "git", set_up_job.work, set_up_job.fail)

@@ -1,6 +1,7 @@
 """The scan of an audit, and the watch over the loop."""
 
-from apps.core.schedule import JobKind, reconciler
+from apps.core.leases import JobKind
+from apps.core.schedule import reconciler
 from apps.oversight import alarms
 from apps.oversight.audits import control, scanning
 

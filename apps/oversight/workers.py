@@ -14,7 +14,7 @@ from pydantic import BaseModel
 
 from apps.accounts import access
 from apps.accounts.models import User
-from apps.core import schedule
+from apps.core import leases
 from apps.core.models import Job, Machine
 from apps.core.refusals import Conflict, Forbidden
 from apps.oversight.findings import Finding, Workspaces
@@ -83,7 +83,7 @@ def _broker_answers() -> bool:
 
 def _overdue() -> list[str]:
     """The kind of each job that is late. One that queues behind a full pool is not."""
-    pools = {name: kind.pool for name, kind in schedule.KINDS.items()}
+    pools = {name: kind.pool for name, kind in leases.KINDS.items()}
     known = Job.objects.filter(kind__in=pools)
     busy = Counter(pools[kind] for kind in known.leased().filter(remote="").values_list("kind", flat=True))
     late = known.open().filter(Q(lease_until=None, due_at__lt=Now() - OVERDUE) | Q(lease_until__lt=Now() - OVERDUE))

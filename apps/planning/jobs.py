@@ -1,6 +1,7 @@
 """Planning's kinds of job. Importing a role's module declares the role."""
 
-from apps.core.schedule import JobKind, reconciler
+from apps.core.leases import JobKind
+from apps.core.schedule import reconciler
 from apps.planning.roles import groundwork_roles, inquiries, pipeline
 
 ROLES = (

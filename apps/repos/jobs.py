@@ -1,4 +1,5 @@
-from apps.core.schedule import JobKind, reconciler
+from apps.core.leases import JobKind
+from apps.core.schedule import reconciler
 from apps.repos import storing, sweeping
 
 # A sweep has no row to fail on. What it left is still there, so the reconciler starts another.

@@ -2,7 +2,7 @@
 
 from apps.accounts import access
 from apps.accounts.models import MemberRole, User
-from apps.core import schedule
+from apps.core import leases, schedule
 from apps.core.locks import session_lock
 from apps.core.models import Job
 from apps.core.refusals import Conflict
@@ -65,7 +65,7 @@ def begin_closing(session_id: int, *, cut_short: bool = False, reason: str = "")
         if was_open := _move(session_id, Status.CLOSING, reason):
             Session.objects.filter(pk=session_id).update(cut_short=cut_short)
             schedule.stop(Job.objects.filter(session_id=session_id))
-            for kind in schedule.KINDS.values():
+            for kind in leases.KINDS.values():
                 if kind.follows_sessions:
                     schedule.start(kind.name, session_id, None)
         return was_open

@@ -5,7 +5,7 @@ import pytest
 from django.db import connection, transaction
 from django.db.models.functions import Now
 
-from apps.core import schedule
+from apps.core import leases, schedule
 from apps.core.failures import PolicyFailure
 from apps.core.leases import Lease, LeaseLost, Wait
 from apps.core.models import Job, Machine
@@ -19,12 +19,12 @@ def kind(db):
     failures = []
 
     def declare(work):
-        schedule.JobKind("sample", "git", work, lambda subject, failure: failures.append(failure))
+        leases.JobKind("sample", "git", work, lambda subject, failure: failures.append(failure))
         schedule.start("sample", 1, None)
         return failures
 
     yield declare
-    del schedule.KINDS["sample"]
+    del leases.KINDS["sample"]
 
 
 def raises(error):
@@ -79,7 +79,7 @@ def test_a_job_that_starts_watching_before_an_announcer_commits_is_woken(lease):
 
 def test_a_kind_with_nothing_to_fail_says_why_and_tries_again(kind):
     kind(work := raises(OSError(28, "No space left")))
-    schedule.JobKind("sample", "git", work)
+    leases.JobKind("sample", "git", work)
     drain()
     job = Job.objects.open().get()
     assert "No space left" in job.waiting_for and job.due_at

@@ -5,7 +5,7 @@ import time
 from django.db import connection
 from django.db.models.functions import Now
 
-from apps.core import schedule
+from apps.core import leases, schedule
 from apps.core.models import Job
 from apps.repos import mirror as mirrors
 from apps.repos.mirror import Mirror
@@ -27,8 +27,8 @@ def test_a_job_that_was_paused_inside_a_transaction_resumes_instead_of_failing(d
                     time.sleep(0.02)
                     lease.check()
 
-    monkeypatch.setattr(schedule, "KINDS", {})
-    schedule.JobKind("paused", "git", work, lambda subject, failure: failures.append(failure))
+    monkeypatch.setattr(leases, "KINDS", {})
+    leases.JobKind("paused", "git", work, lambda subject, failure: failures.append(failure))
     schedule.start("paused", 1, None)
     drain()
     Job.objects.leased().update(lease_until=Now())

@@ -1,6 +1,6 @@
 import pytest
 
-from apps.core import schedule
+from apps.core import leases, schedule
 from apps.core.models import Job
 from apps.llm.calling import calls
 from apps.llm.messages import Request, ToolSpec, UserMessage
@@ -72,6 +72,6 @@ def run(project):
         def events(self):
             return list(self.session.events.order_by("seq").values_list("type", flat=True))
 
-    schedule.JobKind("ask", "agents", work, outcomes.__setitem__)
+    leases.JobKind("ask", "agents", work, outcomes.__setitem__)
     yield Run
-    del schedule.KINDS["ask"]
+    del leases.KINDS["ask"]

@@ -13,7 +13,7 @@ from apps.actions.models import Action
 from apps.agents import control
 from apps.agents.kinds import Query, Question
 from apps.core import schedule
-from apps.core.leases import Lease, LeaseLost, Wait
+from apps.core.leases import JobKind, Lease, LeaseLost, Wait
 from apps.core.locks import session_lock
 from apps.core.models import Job
 from apps.core.refusals import Conflict
@@ -49,8 +49,8 @@ def test_a_job_has_one_holder_and_no_start_or_news_is_lost(db, monkeypatch, orde
             lease.watch("news")
             raise Wait("news")
 
-    monkeypatch.setattr(schedule, "KINDS", {})
-    schedule.JobKind("property", "git", work)
+    monkeypatch.setattr("apps.core.leases.KINDS", {})
+    JobKind("property", "git", work)
     Job.objects.all().delete()
     subject, leases, sent = next(numbers), [], []
     worker = Worker(send=lambda *message: sent.append(message[:2]))

@@ -10,7 +10,7 @@ from django.db.models import F
 from filelock import FileLock
 
 from apps.autofix import triggers
-from apps.core import remotes, schedule
+from apps.core import leases, remote_call, remotes, schedule
 from apps.core.failures import HostBusy
 from apps.core.models import Job
 from apps.core.worker import Worker
@@ -85,8 +85,8 @@ def test_jobs_that_wait_for_a_silent_remote_make_way_and_are_reported(silent, th
 
     url, done, threads, worker = f"http://{silent.address}/shop.git", threading.Event(), [], Worker(send)
     Repository.objects.create(project=project, location=url, default_branch="main")
-    monkeypatch.setattr(remotes, "SILENT_SECONDS", 0.5)
-    schedule.JobKind("sample", "git", work)
+    monkeypatch.setattr(remote_call, "SILENT_SECONDS", 0.5)
+    leases.JobKind("sample", "git", work)
     for subject in range(worker.pools["git"], -1, -1):
         schedule.start("sample", subject, None)
     worker.start()
@@ -103,7 +103,7 @@ def test_jobs_that_wait_for_a_silent_remote_make_way_and_are_reported(silent, th
         for thread in threads:
             thread.join()
         worker._only_worker.release()
-        del schedule.KINDS["sample"]
+        del leases.KINDS["sample"]
 
 
 def test_one_remote_keeps_only_so_many_threads(silent, monkeypatch):
@@ -112,7 +112,7 @@ def test_one_remote_keeps_only_so_many_threads(silent, monkeypatch):
             api.get("/user")
         connection.close()
 
-    monkeypatch.setattr(remotes, "SLOW_SECONDS", 0)
+    monkeypatch.setattr(remote_call, "SLOW_SECONDS", 0)
     monkeypatch.setattr(remotes, "MOST_SLOW_CALLS", 1)
     api = Api("Gitea", f"http://{silent.address}/api/v1", "token")
     (first := threading.Thread(target=ask)).start()

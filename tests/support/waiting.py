@@ -2,7 +2,7 @@
 
 from django.db.models.functions import Now
 
-from apps.core import schedule
+from apps.core import leases
 from apps.core.models import Job
 from apps.core.worker import Worker
 from apps.delivery.models import MergeEntry
@@ -17,7 +17,7 @@ def drain(limit=200):
             worker.reconcile()
             if not worker.dispatch():
                 return
-    raise AssertionError(f"still due: {list(Job.objects.due().filter(kind__in=schedule.KINDS))}")
+    raise AssertionError(f"still due: {list(Job.objects.due().filter(kind__in=leases.KINDS))}")
 
 
 def skip_timers():

@@ -8,7 +8,7 @@ from apps.accounts.models import MemberRole
 from apps.actions import decisions
 from apps.actions.models import Action
 from apps.analysis.migration_numbers import duplicates
-from apps.core import schedule
+from apps.core import leases
 from apps.core.refusals import Forbidden
 from apps.delivery.checks import suites
 from apps.delivery.commands import tasks
@@ -95,7 +95,7 @@ def test_a_red_target_is_never_bisected_and_each_is_asked_about_again(queue, own
 
 def test_what_is_left_after_a_withdrawal_is_tested_again(queue, owner, store, monkeypatch):
     with monkeypatch.context() as no_free_thread:
-        no_free_thread.delitem(schedule.KINDS, suites.JOB)
+        no_free_thread.delitem(leases.KINDS, suites.JOB)
         gives, needs, other = queue({"GIVES": "x"}, {"NEEDS": "x"}, {"page": "x"})
     assert "with 2 others" in waiting.reasons([needs])[needs.pk]
     tasks.cancel(owner, gives)
