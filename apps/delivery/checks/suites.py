@@ -4,7 +4,7 @@ from datetime import datetime
 
 from apps.core.leases import Lease, await_room
 from apps.delivery.checks import tree_runs
-from apps.delivery.models import Round, Suite
+from apps.delivery.models import Suite
 from apps.sandbox.egress import trusted_commands
 from apps.sandbox.interface import CommandResult
 
@@ -40,9 +40,3 @@ def run(lease: Lease) -> None:
             suite.outcome, suite.kept = Outcome.FAILED, done.exit_code not in COULD_NOT_START
         with lease.atomic():
             suite.save()
-
-
-def forget_red(round: Round | None) -> None:
-    from apps.delivery.checks import evidence
-
-    evidence.forget_red(round)

@@ -17,12 +17,11 @@ from apps.core.locks import session_lock
 from apps.core.refusals import Conflict, Refusal
 from apps.core.text import one_line, typed
 from apps.delivery import kinds
-from apps.delivery.checks import suites
+from apps.delivery.checks import evidence, verdicts
 from apps.delivery.commands import issues
 from apps.delivery.development import handover
 from apps.delivery.events import TaskCreated, TaskRetried
 from apps.delivery.models import Change, DeliverySettings, Round, Task
-from apps.delivery.review import secops
 from apps.delivery.state import denials, machine, project_settings, transitions
 from apps.delivery.state.machine import Cause
 from apps.projects.models import Project
@@ -124,7 +123,7 @@ def retry(user: User, task: Task) -> None:
         task.attempt, task.failed_rounds = task.attempt + 1, 0
         has_new_command = take_up_test_command(task)
         transitions.interrupt(task, "the task was retried")
-        suites.forget_red(task.change.latest_round)
+        evidence.forget_red(task.change.latest_round)
         # While commits are yet to be brought in, the latest round is of work that they replace.
         round = None if task.incoming else task.change.latest_round
         if denied:
@@ -143,7 +142,7 @@ def retry(user: User, task: Task) -> None:
 
 
 def _has_failed(round: Round) -> bool:
-    return round.outcome == Round.Outcome.FAILED and not secops.all_waived(round)
+    return round.outcome == Round.Outcome.FAILED and not verdicts.all_waived(round)
 
 
 def _go_on(user: User, task: Task, round: Round | None) -> None:
