@@ -94,6 +94,7 @@ INSTALLED_APPS = [
     "apps.onboarding",
     "apps.oversight",
     "apps.insights",
+    "apps.members",
     "apps.evaluation",
     "apps.web",
 ]
@@ -163,7 +164,7 @@ ACCOUNT_RATE_LIMITS = {"login": "30/m/ip,10/5m/key", "single_sign_on": "30/m/ip"
 # It holds only those limits' counts. It is large, so that many names cannot push one name's count out.
 CACHES = {"default": {"BACKEND": "django.core.cache.backends.locmem.LocMemCache", "OPTIONS": {"MAX_ENTRIES": 100_000}}}
 BRABO_OIDC = addresses.identity_provider()
-SOCIALACCOUNT_ADAPTER = "apps.accounts.oidc.Adapter"
+SOCIALACCOUNT_ADAPTER = "apps.members.oidc.Adapter"
 ACCOUNT_EMAIL_VERIFICATION = "none"
 # Browsers share cookies between the ports of one host, and instances run side by side. The web servers behind one
 # public address must agree on the names.

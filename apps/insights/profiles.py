@@ -1,12 +1,9 @@
 """A person's profile: seeing it, erasing it, opting out, and handing it to the agents that speak to them."""
 
 from contextlib import AbstractContextManager
-from typing import Any
 
 from django.db.models import Prefetch, QuerySet
 from django.db.models.functions import Now
-from django.db.models.signals import post_delete
-from django.dispatch import receiver
 
 from apps.accounts.models import Membership, User
 from apps.agents import guidance
@@ -41,7 +38,7 @@ def erase(user: User) -> None:
         Privacy.objects.update_or_create(user=user, defaults={"since": Now()})
         Trait.objects.filter(membership__user=user).delete()
         for membership in user.memberships.all():
-            guidance.withdraw(_key(membership.pk))
+            withdraw(membership)
 
 
 def opt_out(user: User, opted_out: bool) -> None:
@@ -52,9 +49,9 @@ def opt_out(user: User, opted_out: bool) -> None:
             Privacy.objects.filter(user=user).update(opted_out=opted_out)
 
 
-@receiver(post_delete, sender=Membership)
-def leave_with_the_member(instance: Membership, **unused: Any) -> None:
-    guidance.withdraw(_key(instance.pk))
+def withdraw(membership: Membership) -> None:
+    """Takes a member's profile from every run that was given it."""
+    guidance.withdraw(_key(membership.pk))
 
 
 def for_run(role: Role) -> dict[str, str]:

@@ -6,9 +6,10 @@ import pytest
 from django.contrib.auth import get_user
 from django.utils import timezone
 
-from apps.accounts import access, members, tokens
+from apps.accounts import access, tokens
 from apps.accounts.models import Invitation, MemberRole, Token, User
 from apps.core.refusals import Conflict, Forbidden
+from apps.members import members
 from apps.timeline.models import Event
 
 NEW = {"first_name": "Grace", "username": "grace", "new_password1": "plum orchard 9", "new_password2": "plum orchard 9"}

@@ -4,8 +4,9 @@ import httpx2
 import pytest
 from django.contrib.auth import get_user
 
-from apps.accounts import access, members
+from apps.accounts import access
 from apps.accounts.models import Invitation, MemberRole, User
+from apps.members import members
 from tests.support import receivers
 
 pytestmark = pytest.mark.usefixtures("identity_provider")

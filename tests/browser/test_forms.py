@@ -2,7 +2,6 @@
 
 from playwright.sync_api import expect
 
-from apps.accounts import members
 from apps.accounts.models import Membership
 from apps.actions import decisions, policies
 from apps.actions.models import Action
@@ -11,6 +10,7 @@ from apps.delivery.models import Comment
 from apps.insights.models import Analysis, Hypothesis
 from apps.llm import preferences
 from apps.llm.money import DOLLAR
+from apps.members import members
 from apps.projects.models import Agent
 from tests.support.polling import wait_for
 from tests.support.shop import DONE, QUICK, write

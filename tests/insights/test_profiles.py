@@ -9,6 +9,7 @@ from apps.core.refusals import Conflict
 from apps.insights import analyses, anamnesis, profiles
 from apps.insights.models import Analysis, Trait
 from apps.insights.traits import LEVELS
+from apps.members import members
 from apps.timeline import sessions
 from tests.support.insights import ASK, traits
 from tests.support.model import Reply, call
@@ -97,10 +98,11 @@ def test_erasing_during_an_analysis_wins(reviewed, said, owner, project):
     assert "withdrew" in update(owner, project).failure_reason and not Trait.objects.exists()
 
 
-def test_a_member_who_leaves_takes_their_profile_along(reviewed, said, owner, project):
+def test_a_member_who_leaves_takes_their_profile_along(reviewed, said, owner, project, member):
     update(owner, project)
     reviewed.work(ASK)
-    owner.memberships.all().delete()
+    members.change_role(owner, member(MemberRole.VIEWER).memberships.get(), "owner")
+    members.remove(owner, owner.memberships.get())
     assert not tables_that_hold("databases")
 
 

@@ -12,11 +12,11 @@ from django.db.models import F
 from django.urls import reverse
 from django.utils import timezone
 
-from apps.accounts import members
 from apps.accounts.models import Credential, MemberRole
 from apps.actions import decisions
 from apps.core.failures import ModelFailure
 from apps.delivery.models import Task
+from apps.members import members
 from apps.notifications import channels, send_job, transports
 from apps.notifications.models import Channel, Message
 from apps.notifications.notices import notify

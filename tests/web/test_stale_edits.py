@@ -5,11 +5,11 @@ import re
 import pytest
 from django.urls import reverse
 
-from apps.accounts import members
 from apps.accounts.models import MemberRole, Membership
 from apps.llm import preferences
 from apps.llm.models import Model, Provider
 from apps.llm.providers import editing
+from apps.members import members
 from apps.onboarding import locate
 from apps.planning import briefs
 from apps.planning.models import PlannedTask, Rule, Story

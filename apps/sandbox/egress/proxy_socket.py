@@ -33,7 +33,7 @@ JAVA = (
 
 
 class Door:
-    """`variables`, `options` and `descriptors` are for bubblewrap. With no admission, the sandbox gets no way out."""
+    """Bubblewrap's `variables`, `options` and `descriptors` for the proxy. With no admission, there is no way out."""
 
     def __init__(self, admission: Admission | None) -> None:
         self.variables: dict[str, str] = {}
@@ -50,7 +50,7 @@ class Door:
             self._thread.start()
 
     def close(self) -> None:
-        """Every connection has ended when this returns."""
+        """Stops the proxy. Every connection has ended when this returns."""
         if self.admission:
             with self._ours, self._theirs, self._files:
                 self._ours.shutdown(socket.SHUT_RDWR)
@@ -80,7 +80,7 @@ class Door:
         }
 
     def _show(self, file: str) -> str:
-        """Its path in the sandbox. That is a copy, since the commands' user may not be allowed to read the file."""
+        """Copies a file into the sandbox, and gives its path there. The commands' user may not read the original."""
         if file not in self._shown:
             self._shown[file] = f"{CERTIFICATES}/{len(self._shown)}{Path(file).suffix}"
             self.descriptors.append(self._files.enter_context(Path(file).open("rb")).fileno())  # noqa: SIM115
@@ -89,7 +89,7 @@ class Door:
 
 
 def machines_own() -> dict[str, str]:
-    """For uncontained commands, which reach the network as the machine does."""
+    """The machine's proxy variables, for uncontained commands, which reach the network as it does."""
     names = (*PROXY_VARIABLES, *NO_PROXY_VARIABLES, *BUNDLE_VARIABLES)
     return {name: os.environ[name] for name in names if name in os.environ}
 

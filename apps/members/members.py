@@ -4,21 +4,23 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from datetime import timedelta
 
-from django.dispatch import Signal
 from django.utils import timezone
 
 from apps.accounts import access, tokens
 from apps.accounts.models import Invitation, MemberRole, Membership, User, Workspace
-from apps.core.locks import locked
+from apps.actions.events import MembersChanged
+from apps.core.locks import locked, session_lock
 from apps.core.refusals import Conflict, Forbidden, Refusal
 from apps.core.text import typed
+from apps.insights import profiles
+from apps.timeline import sessions
+from apps.timeline.models import Session
+from apps.timeline.record import record
+from apps.timeline.vocabulary import Actor
 
 INVITATION_LIFETIME = timedelta(days=7)
 NAME_LIMIT = 100
 SPENT = "This invitation was used or revoked, or it has expired. Ask an owner for a new one."
-
-changed = Signal()
-"""Sent with `workspace`, `user` and `deed` inside the transaction, for the app that keeps the record."""
 
 
 def lock() -> AbstractContextManager[None]:
@@ -35,7 +37,10 @@ def _as_owner(user: User, workspace_id: int) -> Iterator[None]:
 
 
 def _announce(workspace: Workspace, user: User, deed: str) -> None:
-    changed.send(Membership, workspace=workspace, user=user, deed=deed)
+    """Keeps the change as an event, since it changes who may decide."""
+    session = sessions.create(Session.Kind.STANDING, workspace.name, workspace.pk)
+    with session_lock(session.pk):
+        record(session.pk, MembersChanged(deed=deed), Actor.of(user))
 
 
 def _read_role(text: str) -> MemberRole:
@@ -157,6 +162,7 @@ def remove(user: User, membership: Membership) -> None:
     with lock() if leaves else _as_owner(user, membership.workspace_id):
         membership = _current(membership)
         _keep_an_owner(membership)
+        profiles.withdraw(membership)
         membership.delete()
         _update_privileges(membership.user)
         _announce(

@@ -16,7 +16,7 @@ def _require_a_provider() -> None:
 @require_POST
 def start(request: HttpRequest) -> HttpResponse:
     _require_a_provider()
-    from apps.accounts import oidc
+    from apps.members import oidc
 
     return oidc.start(request)
 

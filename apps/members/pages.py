@@ -13,11 +13,12 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
 
-from apps.accounts import access, members
+from apps.accounts import access
 from apps.accounts.authentication import CHOSEN_WORKSPACE, person
 from apps.accounts.forms import ProfileForm, cleaned, password_form
 from apps.accounts.models import Invitation, MemberRole, Membership, User, Workspace
 from apps.core import edits
+from apps.members import members
 
 MEANINGS = {
     MemberRole.VIEWER: "Reads everything, and changes nothing.",

@@ -20,10 +20,10 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 from requests import RequestException
 
-from apps.accounts import members
 from apps.accounts.models import SSO_PROVIDER
 from apps.core.locks import release_connection
 from apps.core.refusals import Conflict, Forbidden, Refusal
+from apps.members import members
 
 log = logging.getLogger(__name__)
 
