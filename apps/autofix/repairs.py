@@ -4,7 +4,7 @@ import re
 
 from apps.actions import lifecycle
 from apps.actions.models import Action
-from apps.autofix import briefing, cards, following, reports
+from apps.autofix import briefing, cards, repair_progress, reports
 from apps.autofix.kinds import Problem
 from apps.autofix.models import AutofixRun
 from apps.autofix.role import Autofix
@@ -53,7 +53,7 @@ def withdraw(run: AutofixRun, why: str = "the check passes now") -> str:
             work = f"Pull request #{task.change.number}" if task.change.number else f"Task {task.pk}"
             spare = f" {work}, from an earlier run, may no longer be needed."
         else:
-            following.cancel(task)
+            repair_progress.cancel(task)
     return spare
 
 
@@ -135,7 +135,7 @@ def _try_open_repair(run: AutofixRun, last: AutofixRun, task: Task, lease: Lease
     """Runs the check with the open pull request merged, since there is never a second one for the same check."""
     fault = "" if run.with_open_repair else _request_trial(run, task.change, lease)
     if run.with_open_repair:
-        if not following.await_check(run, run.with_open_repair, lease):
+        if not repair_progress.await_check(run, run.with_open_repair, lease):
             return
         fault = "" if run.with_open_repair.passed else "the check would still fail with it merged"
     if fault:
@@ -148,7 +148,7 @@ def _try_open_repair(run: AutofixRun, last: AutofixRun, task: Task, lease: Lease
 def _request_trial(run: AutofixRun, change: Change, lease: Lease) -> str:
     """Asks for the check on the target with the change merged, or says why that would prove nothing."""
     mirror, merged = Mirror.of(run.project_id), change.published
-    if touched := rules.protected_changes(run.protected, following.protected_changes(run, change.base, merged)):
+    if touched := rules.protected_changes(run.protected, repair_progress.protected_changes(run, change.base, merged)):
         return f"it changes {names.listed(touched)}, which this run protects"
     if not mirror.is_ancestor(change.base, run.commit):
         return f"it was built on a history that {run.target} no longer has"

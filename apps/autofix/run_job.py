@@ -8,7 +8,7 @@ from importlib.metadata import version
 from django.utils import timezone
 
 from apps.analysis import globs
-from apps.autofix import briefing, cards, following, protected_paths, repairs, reports
+from apps.autofix import briefing, cards, protected_paths, repair_progress, repairs, reports
 from apps.autofix.history import History
 from apps.autofix.models import AutofixRun
 from apps.autofix.role import Autofix
@@ -43,7 +43,7 @@ def work(lease: Lease) -> None:
 
 def _step(run: AutofixRun, lease: Lease) -> None:
     if run.task_id:
-        following.follow(run, lease)
+        repair_progress.follow(run, lease)
     elif run.before:
         _judge(run, run.before, lease)
     else:
@@ -111,7 +111,7 @@ def _fresh_result(run: AutofixRun) -> Suite:
 
 
 def _judge(run: AutofixRun, suite: Suite, lease: Lease) -> None:
-    if not following.await_check(run, suite, lease):
+    if not repair_progress.await_check(run, suite, lease):
         return
     if suite.outcome == Suite.Outcome.FAILED and not suite.kept:
         said = head_and_tail(suite.output.strip(), 1000)

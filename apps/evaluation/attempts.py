@@ -20,7 +20,7 @@ from apps.delivery.commands import tasks
 from apps.delivery.models import Task
 from apps.delivery.state import waiting
 from apps.environments import configuring
-from apps.evaluation import hidden
+from apps.evaluation import hidden_tests
 from apps.evaluation.cases import Case
 from apps.evaluation.models import HiddenRun
 from apps.evaluation.results import Outcome, Result
@@ -91,7 +91,7 @@ class Attempt:
             commit = yield from self._work()
             if self.result.outcome == Outcome.READY:
                 after = yield from self._hidden(commit)
-                objection = hidden.objection(case, after)
+                objection = hidden_tests.objection(case, after)
                 self._settle(Outcome.UNRESOLVED if objection else Outcome.RESOLVED, objection, after)
         if not plan.keeps_copies:
             folders.remove(self.mirror.path)
@@ -105,7 +105,7 @@ class Attempt:
         self.result.output = head_and_tail(run.output, OUTPUT_LIMIT)
 
     def _hidden(self, commit: str, solution_patch: bytes = b"") -> Generator[None, None, HiddenRun]:
-        rows = HiddenRun.objects.filter(pk=hidden.start(self.project.pk, self.case, commit, solution_patch).pk)
+        rows = HiddenRun.objects.filter(pk=hidden_tests.start(self.project.pk, self.case, commit, solution_patch).pk)
         while not (row := rows.exclude(status=HiddenRun.Status.WAITING).first()):
             self._answer(Action.objects.pending().filter(project=self.project, kind=NetworkAccess.kind))
             yield
@@ -117,14 +117,14 @@ class Attempt:
         """Runs the hidden tests first: they can judge a change only if they fail without one and pass with one."""
         case = self.case
         before = yield from self._hidden(case.commit)
-        if not hidden.objection(case, before):
+        if not hidden_tests.objection(case, before):
             self._settle(Outcome.ALREADY_PASSING, "The hidden tests pass without any change.", before)
         elif case.solution_patch:
             solved = yield from self._hidden(case.commit, case.solution_patch)
-            if objection := hidden.objection(case, solved):
-                cause = hidden.lacking(case, solved) or objection
+            if objection := hidden_tests.objection(case, solved):
+                cause = hidden_tests.lacking(case, solved) or objection
                 self._settle(Outcome.CANNOT_RUN, f"The hidden tests fail with the known solution too. {cause}", solved)
-        elif obstacle := hidden.obstacle(case, before):
+        elif obstacle := hidden_tests.obstacle(case, before):
             self._settle(Outcome.CANNOT_RUN, obstacle, before)
 
     def _work(self) -> Generator[None, None, str]:

@@ -1,4 +1,4 @@
 from apps.core.leases import JobKind
-from apps.evaluation import hidden
+from apps.evaluation import hidden_tests
 
-JobKind(hidden.JOB, "suites", hidden.run, hidden.fail)
+JobKind(hidden_tests.JOB, "suites", hidden_tests.run, hidden_tests.fail)

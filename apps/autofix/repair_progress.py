@@ -28,11 +28,11 @@ Status = Task.Status
 
 
 def await_check(run: AutofixRun, suite: Suite, lease: Lease) -> bool:
-    """False if the run has ended instead, because the check waits for a decision, such as on a new host."""
+    """Waits for the check. Ends the run and gives False if the check needs a decision, such as on a new host."""
     try:
         tree_runs.wait(lease, [suite], "the check, which is running")
     except Wait as wait:
-        if not (card := _awaited(Job.objects.filter(kind=suites.JOB, subject=suite.pk))):
+        if not (card := _awaited_card(Job.objects.filter(kind=suites.JOB, subject=suite.pk))):
             raise Wait(str(wait), seconds=LOOK_SECONDS) from None
         _end(run, lease, Outcome.QUEUED, f"The check waits for a decision: {card.sentence}. Then run it again.", card)
         return False
@@ -54,14 +54,14 @@ def follow(run: AutofixRun, lease: Lease) -> None:
     elif task.status == Status.READY_TO_MERGE and merge:
         whose = f", from run {run.same_as_id}," if run.same_as_id else ""
         _end(run, lease, Outcome.FIXED, f"Pull request #{task.change.number}{whose} makes the check pass.", merge)
-    elif card := _awaited(Job.objects.filter(session_id=task.session_id)):
+    elif card := _awaited_card(Job.objects.filter(session_id=task.session_id)):
         _end(run, lease, Outcome.QUEUED, f"The repair goes on after a decision: {card.sentence}", card)
     else:
         raise Wait("", seconds=LOOK_SECONDS)
 
 
 def cancel(task: Task) -> None:
-    """Unless a person has it, or it is being published."""
+    """Cancels the repair, unless a person has it or it is being published."""
     with session_lock(task.session_id):
         task.refresh_from_db()
         if not (task.is_finished or task.taken_over_by_id or tasks.is_being_written(task)):
@@ -76,8 +76,8 @@ def protected_changes(run: AutofixRun, base: str, commit: str) -> list[FileDiff]
     return [file for file in files if rules.protected_changes(run.protected, [file])]
 
 
-def _awaited(jobs: JobQuerySet) -> Action | None:
-    """The card may be another task's, as that of a shared budget is."""
+def _awaited_card(jobs: JobQuerySet) -> Action | None:
+    """The card that one of the jobs waits for. It may be another task's, as that of a shared budget is."""
     topics = [topic for job in jobs.open().filter(lease_until=None) for topic in job.topics]
     ids = [topic.removeprefix("action:") for topic in topics if topic.startswith("action:")]
     return Action.objects.pending().filter(pk__in=ids).first()
@@ -110,7 +110,7 @@ def _explain_block(run: AutofixRun, task: Task, lease: Lease) -> None:
 
 
 def _problem(run: AutofixRun, task: Task) -> Problem | None:
-    """None when the agent neither explained itself nor reached for a protected path, and so has simply failed."""
+    """The problem for the inbox. None if the agent simply failed: it gave no reason and changed no protected path."""
     assert run.before
     rounds = task.change.rounds.order_by("-number") if task.failure_origin == "model" else ()
     touched = next(filter(None, (protected_changes(run, one.base, one.commit) for one in rounds)), [])
@@ -131,7 +131,7 @@ def _problem(run: AutofixRun, task: Task) -> Problem | None:
 
 
 def _queue(run: AutofixRun, task: Task, problem: Problem, lease: Lease) -> None:
-    """The card takes the blocked task's place, so that the inbox holds the problem once."""
+    """Replaces the blocked task with the problem's card, so that the inbox holds the problem once."""
     if problem.refused:
         cause = f"The agent's fix changed {names.listed(problem.refused)}, which is protected, so it was not made."
     else:
