@@ -80,6 +80,13 @@ def db(request, emptying, django_db_blocker):
 
 
 @pytest.fixture
+def migrated(tmp_path, django_db_setup):
+    """The data folder `tmp_path / "home"` with a database in it, for a Brabo whose first start is not the subject."""
+    servers.copy_database(tmp_path / "home")
+    return tmp_path / "home"
+
+
+@pytest.fixture
 def owner(db):
     return access.first_owner()
 

@@ -13,9 +13,9 @@ def test_a_blank_check_is_wrong_input_and_starts_nothing(tmp_path):
 
 
 @pytest.mark.slow
-def test_with_no_model_it_exits_3_and_still_leaves_a_report(tmp_path):
+def test_with_no_model_it_exits_3_and_still_leaves_a_report(tmp_path, migrated):
     repo = repos.working_copy(tmp_path / "manual", FILES)
-    with Instance(tmp_path / "home") as brabo:
+    with Instance(migrated) as brabo:
         done = brabo.run("autofix", "--repo", repo, "--check", CHECK, "--json")
     report = json.loads(done.stdout)
     assert (done.returncode, report["outcome"], report["agent_ran"]) == (3, "unavailable", False)

@@ -110,12 +110,12 @@ def test_a_backup_ends_with_the_reason_when_the_databases_disk_is_full(db, tmp_p
 
 
 @pytest.mark.slow
-def test_a_waiting_task_finishes_in_a_restored_home(tmp_path, scripted):
+def test_a_waiting_task_finishes_in_a_restored_home(tmp_path, migrated, scripted):
     ask = call("ask_person", questions=[{"question": "Per parcel?", "recommended": "Yes"}])
     scripted.respond = scripts = shop.Scripts()
     scripts.set(dev=[shop.ADD_TEST, shop.FIX, ask, shop.DONE])
     store = repos.bare(tmp_path / "store.git", shop.FILES)
-    with Instance(tmp_path / "old", **scripted.environment) as old:
+    with Instance(migrated, **scripted.environment) as old:
         body = {"name": "Store", "repository": str(store), "test_command": shop.TESTS}
         project = old.start().api.post("projects/", json=body).json()["id"]
         task = old.api.post(f"projects/{project}/tasks/", json={"title": shop.TITLE}).json()["id"]

@@ -29,6 +29,7 @@ def test_each_finding_comes_with_its_cure(brabo, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("migrated")
 def test_a_malformed_starting_model_is_named_by_doctor_and_by_up(brabo):
     brabo.environment["BRABO_MODEL"] = "gpt-5"
     assert "provider:name" in findings(brabo.run("doctor"))["model"]
@@ -41,6 +42,7 @@ def test_it_leaves_no_secret_key_in_a_new_folder(brabo):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("migrated")
 def test_a_model_that_is_not_listed_is_named_by_doctor_and_at_the_start(brabo):
     said = "openai lists no chat model named script. The nearest names are: scripted."
     with ScriptedModel() as model:

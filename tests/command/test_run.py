@@ -123,6 +123,7 @@ def test_bad_input_exits_2(running, task, repository, named):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("migrated")
 def test_a_temporary_instance_lasts_until_its_last_user_has_gone(brabo, scripted, repo, held):
     scripted.respond = team(held)
     brabo.environment |= scripted.environment
@@ -146,6 +147,7 @@ def test_a_temporary_instance_lasts_until_its_last_user_has_gone(brabo, scripted
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("migrated")
 def test_stopping_with_an_agent_in_a_command_leaves_nothing(brabo, scripted, repo):
     scripted.respond = team(call("terminal", command="setsid sleep 4321 & sleep 600"))
     brabo.environment |= scripted.environment

@@ -8,6 +8,7 @@ with Instance(tmp_path / "home", BRABO_MODEL="openai:scripted", BRABO_MODEL_URL=
 
 import os
 import re
+import ssl
 import subprocess
 import sys
 from contextlib import suppress
@@ -21,6 +22,8 @@ from tests.support.polling import wait_for
 
 BRABO = Path(sys.executable).with_name("brabo")
 NOT_INHERITED = ("BRABO_", "DJANGO_", "DATABASE_URL", "REDIS_URL", "OPENAI_", "ANTHROPIC_")
+PLAIN_HTTP = {"timeout": 60, "trust_env": False, "verify": ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)}
+"""Otherwise each client reads every root certificate, which takes longer than its request."""
 
 
 def is_alive(process):
@@ -88,10 +91,10 @@ class Instance:
     @cached_property
     def api(self):
         headers = {"Authorization": f"Bearer {self.token}"}
-        return httpx2.Client(base_url=f"{self.url}/api/v1/", headers=headers, timeout=60, trust_env=False)
+        return httpx2.Client(base_url=f"{self.url}/api/v1/", headers=headers, **PLAIN_HTTP)
 
     def get(self, path):
-        return httpx2.get(self.url + path, timeout=60, trust_env=False)
+        return httpx2.get(self.url + path, **PLAIN_HTTP)
 
     def processes(self):
         """The supervisor and all that it was ever seen to have started, if still alive."""
