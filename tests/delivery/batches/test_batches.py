@@ -7,14 +7,12 @@ from apps.core.refusals import Conflict, Forbidden, Refusal
 from apps.delivery.batches import control
 from apps.delivery.commands import tasks
 from apps.delivery.models import Batch, Task
-from apps.delivery.state import project_settings
 from apps.web import overview
 from tests.fixtures.delivery import Work
 from tests.support import shop
-from tests.support.merges import CHECK
 from tests.support.model import call, together
 from tests.support.repos import commit, git
-from tests.support.shop import APPROVE, DONE, write
+from tests.support.shop import DONE, write
 from tests.support.waiting import drain
 
 QUESTION = call(
@@ -29,28 +27,6 @@ def writes(path, content="x\n"):
 
 def files(store, revision="main"):
     return set(git(store, "ls-tree", "--name-only", revision).split()) - {"README.md", "store", "tests"}
-
-
-@pytest.fixture
-def part(start, owner, adopted):
-    """Types a task that writes the file of its name."""
-    project_settings.configure(owner, adopted, test_command=CHECK)
-
-    def type_task(name, *after, dev=None):
-        return start(dev or [writes(name)], title=f"Part {name}.", after=[one.pk for one in after], go=False)
-
-    return type_task
-
-
-@pytest.fixture
-def run(owner, adopted, scripts):
-    def as_batch(*works, dev=(DONE,)):
-        scripts.set("Batch: Checkout", dev, [APPROVE])
-        batch = control.create(owner, adopted, [work.pk for work in works], "Checkout")
-        drain(2000)
-        return Batch.objects.get(pk=batch.pk)
-
-    return as_batch
 
 
 def pull_of(owner, batch):
