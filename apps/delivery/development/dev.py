@@ -65,13 +65,12 @@ class ReportDone(Tool):
         assert task.checkout_id
         try:
             tree = checkouts.snapshot(task.checkout_id, context.lease)
-            ignored_files.check(context, task, tree)
+            left_out = ignored_files.check(context, task, tree)
             tree, linted = linting.Pass(context, task, tree).run()
         except checkouts.TreeRefused as refusal:
             raise ToolError(f"Not handed in. {refusal}") from None
-        return Output(
-            "Handed in.", result={"tree": tree, "linters": [dict(one) for one in linted], **self.model_dump()}
-        )
+        found = {"tree": tree, "linters": [dict(one) for one in linted], "left_out": left_out}
+        return Output("Handed in.", result={**found, **self.model_dump()})
 
 
 class ReportBlocked(Tool):

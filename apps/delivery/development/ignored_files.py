@@ -1,4 +1,4 @@
-"""Telling an agent as it hands in, and then the person, of its new files that an ignore rule keeps out."""
+"""Telling an agent, as it hands in, of its new files that an ignore rule keeps out of the commit."""
 
 import posixpath
 import re
@@ -7,10 +7,10 @@ from contextlib import suppress
 from apps.agents.tools import file_history
 from apps.agents.tools.checkout import Terminal
 from apps.agents.tools.interface import ToolContext, ToolError, arguments_of
-from apps.delivery.models import Round, Task
+from apps.delivery.models import Task
 from apps.delivery.state import feedback
 from apps.llm.messages import ToolResult
-from apps.repos import checkouts, diffs, names
+from apps.repos import checkouts, diffs
 from apps.repos.mirror import Mirror
 from apps.sandbox.interface import WORKSPACE
 
@@ -41,14 +41,6 @@ def check(context: ToolContext, task: Task, tree: str) -> list[str]:
         listed, more = own[:MOST_LISTED], len(own[MOST_LISTED:])
         raise ToolError(feedback.word("ignored", opening=OPENING, paths=listed, more=more))
     return own
-
-
-def warnings(task: Task, round: Round, mirror: Mirror) -> list[str]:
-    """For QA and the person, of those that the agent's last hand-in left out and that the commit still lacks."""
-    left_out = ((task.run and task.run.result) or {}).get("left_out", [])
-    if not (absent := sorted(set(left_out) - set(mirror.paths(round.commit))) if left_out else []):
-        return []
-    return [f"The commit lacks new files that the agent made, since git ignores them: {names.listed(absent)}."]
 
 
 def _meant(context: ToolContext, task: Task, tree: str, paths: list[str]) -> set[str]:
