@@ -4,8 +4,8 @@ from apps.accounts import access
 from apps.accounts.models import User
 from apps.core.failures import InfraFailure
 from apps.core.refusals import Refusal
-from apps.llm import money, preferences
-from apps.llm.providers import connections, editing, starting_model
+from apps.llm import editing, money, preferences
+from apps.llm.providers import connections, starting_model
 
 
 def set_budget(user: User, typed: str) -> int:

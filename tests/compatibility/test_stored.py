@@ -10,8 +10,8 @@ from apps.actions.models import Action
 from apps.core.models import Job
 from apps.delivery.commands import takeover, tasks
 from apps.delivery.models import Task
-from apps.llm.calling import outages
 from apps.llm.models import Provider
+from apps.llm.providers import outages
 from apps.planning.models import Brief
 from apps.repos.mirror import Mirror
 from brabo.backup import archive, restore

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from apps.core.refusals import Refusal
-from apps.llm.providers import editing
+from apps.llm import editing
 from apps.repos.hosts import connections
 from tests.support.hosts.fake import Listener, Reply
 

@@ -16,9 +16,8 @@ from apps.actions import decisions
 from apps.core.refusals import Forbidden, Refusal
 from apps.delivery.commands import reviews, tasks
 from apps.llm import preferences
-from apps.llm.calling import outages
 from apps.llm.models import Call, Model, Provider
-from apps.llm.providers import choice, connections
+from apps.llm.providers import choice, connections, outages
 from apps.llm.wire.faults import Outage
 from apps.onboarding import adoption
 from apps.onboarding.demo import autopilot, guide, provider, script, scripted_model, tours

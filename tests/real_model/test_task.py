@@ -4,9 +4,9 @@ import pytest
 
 from apps.actions.models import Action
 from apps.delivery.commands import tasks
-from apps.llm import preferences
+from apps.llm import editing, preferences
 from apps.llm.models import Call
-from apps.llm.providers import connections, editing
+from apps.llm.providers import connections
 from apps.llm.wire import exchange
 from apps.onboarding import adoption
 from apps.repos import checkouts

@@ -6,9 +6,8 @@ import pytest
 from django.urls import reverse
 
 from apps.accounts.models import MemberRole, Membership
-from apps.llm import preferences
+from apps.llm import editing, preferences
 from apps.llm.models import Model, Provider
-from apps.llm.providers import editing
 from apps.members import members
 from apps.onboarding import locate
 from apps.planning import briefs

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from apps.agents.engine import trimming
 from apps.agents.models import Keep
 from apps.agents.transcript import Item
-from apps.llm.providers import limits
+from apps.llm import limits
 from apps.llm.providers.choice import Choice
 from apps.llm.wire.exchange import IMAGE_TOKENS
 

@@ -1,1 +1,1 @@
-"""Making a call: within budget, metered, and around outages."""
+"""Making a call: within budget, and metered."""

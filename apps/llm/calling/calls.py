@@ -4,10 +4,11 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from apps.core.leases import Lease, LeaseLost
-from apps.llm.calling import metering, outages
+from apps.llm import limits
+from apps.llm.calling import metering
 from apps.llm.messages import AssistantMessage, Request
 from apps.llm.models import Call, Hold
-from apps.llm.providers import choice, limits, ollama
+from apps.llm.providers import choice, ollama, outages
 from apps.llm.spending import topups
 from apps.llm.wire.exchange import Exchange
 from apps.llm.wire.faults import ContextFull, Outage, StaleReasoning, UnusableReply

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from apps.llm import limits
 from apps.llm.models import SCRIPTED, Assignment, Model
-from apps.llm.providers import limits
 from apps.projects import agent_roles
 from apps.projects.models import Agent
 from apps.timeline.models import Session

@@ -13,9 +13,8 @@ from apps.core import schedule
 from apps.core.locks import locked
 from apps.core.refusals import Refusal
 from apps.core.text import pasted
-from apps.llm.calling import outages
 from apps.llm.models import Assignment, Effort, Model, Provider
-from apps.llm.providers import choice
+from apps.llm.providers import choice, outages
 from apps.llm.vendors import VENDORS
 
 _WEB_ADDRESS = TypeAdapter(HttpUrl)

@@ -10,9 +10,9 @@ from contextlib import suppress
 
 from apps.core import loop
 from apps.core.leases import Lease
+from apps.llm import limits
 from apps.llm.messages import Request
 from apps.llm.models import Model, Provider
-from apps.llm.providers import limits
 from apps.llm.wire.exchange import IMAGE_TOKENS, client, headers_for
 from apps.llm.wire.faults import ContextFull
 

@@ -1,19 +1,14 @@
 """What a call costs: the provider's own figure, else the model's prices in Settings, else the catalogue's."""
 
-import re
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, Decimal
-from functools import lru_cache
-from typing import TYPE_CHECKING
 
 from django.utils import timezone
 
+from apps.llm import catalogue
 from apps.llm.models import CACHED_SHARE, Model
 from apps.llm.money import DOLLAR
 from apps.llm.wire.reply import Usage
-
-if TYPE_CHECKING:
-    from genai_prices import types
 
 CACHE_WRITE_SURCHARGE = Decimal("0.25")
 """Anthropic's, for the five-minute cache that Brabo asks for."""
@@ -25,57 +20,11 @@ class Cost:
     estimated: bool = False
 
 
-@lru_cache(maxsize=2000)
-def _look_up(catalogue: str, url: str, name: str) -> "tuple[types.Provider, types.ModelInfo] | None":
-    from genai_prices.data_snapshot import get_snapshot  # 20 MB, which an idle process does without
-
-    for provider_id, provider_url in ((None, url), (catalogue, None)):
-        if provider_id or provider_url:
-            try:
-                return get_snapshot().find_provider_model(name, None, provider_id, provider_url)
-            except LookupError:
-                continue
-    return None
-
-
-def _entry(model: Model) -> "tuple[types.Provider, types.ModelInfo] | None":
-    return _look_up(model.provider.vendor.catalogue, model.provider.url, model.name)
-
-
-def _family(name: str) -> tuple[list[str], list[int]]:
-    """A name's words and its version: claude-sonnet-5-6 is of the family claude, sonnet. A date is neither."""
-    parts = re.split(r"[-.]", re.sub(r"-(\d{8}|\d{4}-\d\d-\d\d|latest|preview)\b", "", name.lower()))
-    return [part for part in parts if not part.isdecimal()], [
-        int(part) for part in parts if re.fullmatch(r"\d\d?", part)
-    ]
-
-
-@lru_cache(maxsize=2000)
-def _newest_relative(catalogue: str, name: str) -> "tuple[types.Provider, types.ModelInfo] | None":
-    """The catalogue's latest model of the same family, which mostly costs about what a newer one does."""
-    from genai_prices.data_snapshot import get_snapshot
-
-    words = _family(name)[0]
-    vendors = (one for one in get_snapshot().providers if one.id == catalogue)
-    family = [(vendor, info) for vendor in vendors for info in vendor.models if _family(info.id)[0] == words]
-    return max(family, key=lambda entry: _family(entry[1].id)[1], default=None)
-
-
-def _priced_as(model: Model) -> "tuple[types.Provider, types.ModelInfo] | None":
-    catalogue = model.provider.vendor.catalogue
-    return _entry(model) or (_newest_relative(catalogue, model.name) if catalogue else None)
-
-
 def is_estimate(model: Model) -> bool:
     """Whether its prices are a relative's, or the vendor's list prices behind another address."""
     if model.input_price is not None and model.output_price is not None:
         return False
-    return bool(_priced_as(model)) and not (_entry(model) and model.provider.is_at_usual_address)
-
-
-def catalogue_context(model: Model) -> int | None:
-    entry = _entry(model)
-    return entry[1].context_window if entry else None
+    return bool(catalogue.priced_as(model)) and not (catalogue.entry(model) and model.provider.is_at_usual_address)
 
 
 def list_prices(model: Model) -> tuple[Decimal, Decimal] | None:
@@ -87,7 +36,7 @@ def list_prices(model: Model) -> tuple[Decimal, Decimal] | None:
 
 
 def _from_catalogue(model: Model, usage: Usage) -> Decimal | None:
-    if not (entry := _priced_as(model)):
+    if not (entry := catalogue.priced_as(model)):
         return None
     from genai_prices import Usage as Tokens
 

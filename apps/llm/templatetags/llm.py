@@ -7,9 +7,9 @@ from django import template
 
 from apps.accounts import access
 from apps.accounts.models import MemberRole, User
-from apps.llm import money, preferences
+from apps.llm import limits, money, preferences
 from apps.llm.models import Effort, Meter, Model
-from apps.llm.providers import choice, limits
+from apps.llm.providers import choice
 from apps.llm.spending import ledger, prices
 from apps.timeline.models import Session
 

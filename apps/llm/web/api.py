@@ -17,9 +17,8 @@ from apps.accounts.authentication import person
 from apps.accounts.models import Workspace
 from apps.core.refusals import Refusal
 from apps.core.rest import valid
-from apps.llm import money, preferences
+from apps.llm import editing, money, preferences
 from apps.llm.models import Model, Provider
-from apps.llm.providers import editing
 from apps.llm.spending import ledger
 from apps.llm.web import serializers as shapes
 from apps.projects.lookups import project_of

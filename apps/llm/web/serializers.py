@@ -4,8 +4,8 @@ from typing import Any
 
 from rest_framework import serializers
 
+from apps.llm import limits
 from apps.llm.models import Model, Provider
-from apps.llm.providers import limits
 from apps.llm.spending import prices
 
 

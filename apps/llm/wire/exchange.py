@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any
 from pydantic_core import to_json
 
 from apps.core import loop, tls
+from apps.llm import limits
 from apps.llm.messages import Request
 from apps.llm.models import Model, Provider
-from apps.llm.providers import limits
 from apps.llm.wire import anthropic, chat, reasoning, responses
 from apps.llm.wire.faults import (
     ContextFull,

@@ -7,9 +7,9 @@ from django.utils.http import http_date
 
 from apps.core.failures import Failure
 from apps.core.leases import Wait
-from apps.llm.calling import outages
+from apps.llm import editing
 from apps.llm.models import Call, Hold, Provider
-from apps.llm.providers import choice, connections, editing
+from apps.llm.providers import choice, connections, outages
 from apps.llm.wire import exchange
 from tests.support.model import Reply, ScriptedModel, in_turn
 from tests.support.waiting import drain, skip_timers

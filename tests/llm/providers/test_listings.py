@@ -8,8 +8,9 @@ import pytest
 
 from apps.core.models import Job
 from apps.core.refusals import Refusal
+from apps.llm import editing, limits
 from apps.llm.models import Model, Provider
-from apps.llm.providers import editing, limits, listings, starting_model
+from apps.llm.providers import listings, starting_model
 from apps.llm.wire import listing
 from tests.support.model import Reply, in_turn
 from tests.support.waiting import drain, skip_timers

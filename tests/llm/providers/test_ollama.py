@@ -1,9 +1,10 @@
 import pytest
 
+from apps.llm import editing
 from apps.llm.calling import calls
 from apps.llm.messages import UserMessage
 from apps.llm.models import Model, Provider
-from apps.llm.providers import connections, editing, listings
+from apps.llm.providers import connections, listings
 from tests.support.ollama import Ollama
 
 LONG = UserMessage(text="Mind the rounding. " * 1500)

@@ -12,10 +12,9 @@ from apps.agents import control
 from apps.core import schedule
 from apps.core.leases import Lease, Wait
 from apps.core.models import Job
-from apps.llm import preferences
+from apps.llm import editing, preferences
 from apps.llm.calling import metering
 from apps.llm.models import Call, Meter, Model
-from apps.llm.providers import editing
 from apps.llm.spending import budgets, ledger, prices
 from apps.llm.wire.reply import Usage
 from apps.oversight import spend

@@ -1,7 +1,7 @@
 import pytest
 
+from apps.llm import editing
 from apps.llm.models import Model, Provider
-from apps.llm.providers import editing
 from apps.llm.spending import budgets, ledger, prices
 from apps.llm.templatetags.llm import price
 from apps.llm.vendors import VENDORS

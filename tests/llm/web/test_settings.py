@@ -9,9 +9,9 @@ from apps.accounts.models import Credential, MemberRole, Membership, Workspace
 from apps.actions.models import Action
 from apps.core.leases import Wait
 from apps.core.refusals import Forbidden, Refusal
-from apps.llm import money, preferences
+from apps.llm import editing, money, preferences
 from apps.llm.models import Call, Model, Provider
-from apps.llm.providers import choice, connections, editing, starting_model
+from apps.llm.providers import choice, connections, starting_model
 from tests.support.model import ScriptedModel, call, in_turn
 
 

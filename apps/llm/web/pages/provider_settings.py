@@ -9,8 +9,9 @@ from django.views.decorators.http import require_POST
 
 from apps.accounts.authentication import person
 from apps.core import edits
+from apps.llm import editing
 from apps.llm.models import Model, Provider
-from apps.llm.providers import choice, connections, editing
+from apps.llm.providers import choice, connections
 from apps.llm.web.pages.shared import page, saved, workspace_of
 
 MOST_MODELS = 50

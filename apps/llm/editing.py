@@ -13,9 +13,9 @@ from apps.core.failures import Failure
 from apps.core.locks import release_connection
 from apps.core.refusals import Conflict, Refusal
 from apps.llm import money
-from apps.llm.calling import outages, trial_call
+from apps.llm.calling import trial_call
 from apps.llm.models import Model, Provider
-from apps.llm.providers import connections, listings
+from apps.llm.providers import connections, listings, outages
 from apps.llm.providers.connections import Connection
 from apps.llm.wire import listing
 

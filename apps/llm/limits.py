@@ -2,8 +2,8 @@
 
 import re
 
+from apps.llm import catalogue
 from apps.llm.models import Model
-from apps.llm.spending import prices
 
 CLAUDE_OUTPUT = 64_000
 """The least that any Claude model since 4.5 allows."""
@@ -12,7 +12,7 @@ _CURRENT_CLAUDE = re.compile(r"claude-[a-z]+-(4[-.][5-9]|[5-9])(?!\d)")
 
 def context_of(model: Model) -> int | None:
     """A model's context size: what a person or the provider said, else the catalogue's figure."""
-    return model.context_tokens or prices.catalogue_context(model)
+    return model.context_tokens or catalogue.context_tokens(model)
 
 
 def context_or_usual(model: Model) -> int:
