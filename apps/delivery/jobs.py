@@ -13,18 +13,18 @@ from apps.delivery.merge_queue import queue_job
 from apps.delivery.models import Suite
 from apps.delivery.models.checks import Look
 from apps.delivery.review import qa
-from apps.delivery.state import transitions
+from apps.delivery.state import job_names
 
 ROLES = (dev.Dev, qa.Qa)
 CHECKS = evidence.checks()
 
-JobKind(transitions.TEAM_JOB, "git", team.hand_out)
-JobKind(transitions.JOB, "git", task_job.drive, task_job.fail)
+JobKind(job_names.TEAM, "git", team.hand_out)
+JobKind(job_names.TASK, "git", task_job.drive, task_job.fail)
 JobKind(Suite.JOB, "suites", suites.run, partial(tree_runs.fail, Suite))
 JobKind(Look.JOB, "suites", page_runs.run, partial(tree_runs.fail, Look))
 JobKind(queue_job.JOB, "git", queue_job.work, queue_job.fail)
-JobKind(transitions.WATCH_JOB, "git", polling.watch)
-JobKind(batch_job.JOB, "git", batch_job.advance)
+JobKind(job_names.WATCH, "git", polling.watch)
+JobKind(job_names.BATCH, "git", batch_job.advance)
 # Pruning has no row to fail on. What it left is still there the next day.
 JobKind(pruning.JOB, "git", pruning.prune, fail=lambda subject, failure: None, outlasts_outages=False)
 reconciler(pruning.start_where_due)

@@ -20,11 +20,10 @@ from apps.core import schedule
 from apps.core.locks import session_lock
 from apps.core.models import Job, News
 from apps.core.text import one_line
-from apps.delivery.batches import batch_job
 from apps.delivery.flow import task_job
 from apps.delivery.flow.team import Team
 from apps.delivery.models import Batch, Developer, Task
-from apps.delivery.state import transitions
+from apps.delivery.state import job_names
 from apps.llm.models import Call
 from apps.oversight.events import WorkRequeued
 from apps.oversight.findings import Finding, Workspaces
@@ -134,11 +133,11 @@ def silent_agents(workspaces: Workspaces) -> Iterator[Finding]:
 
 def _dropped_tasks(workspaces: Workspaces) -> Iterator[Finding]:
     under_way = Task.objects.filter(status__in=task_job.STEPS, project__workspace__in=workspaces)
-    dropped = under_way.filter(~Exists(_wakeable(transitions.JOB).filter(subject=OuterRef("pk"))))
+    dropped = under_way.filter(~Exists(_wakeable(job_names.TASK).filter(subject=OuterRef("pk"))))
     for task in dropped.select_related("project").order_by("pk"):
         status = task.get_status_display().lower()
         said = f"“{one_line(task.title)}” in {task.project.name} is {status}, and nothing is working on it."
-        repair = partial(_requeue, transitions.JOB, task.pk, task.session_id, None, said)
+        repair = partial(_requeue, job_names.TASK, task.pk, task.session_id, None, said)
         yield Finding(f"dropped:{task.pk}", said, task.get_absolute_url(), repair)
 
 
@@ -147,8 +146,8 @@ def _retrying(workspaces: Workspaces) -> Iterator[Finding]:
     watch, now = Watch.objects.first(), timezone.now()
     tasks = Task.objects.filter(project__workspace__in=workspaces)
     retrying = Job.objects.open().exclude(waiting_for="").exclude(due_at=None)
-    for job in retrying.filter(kind__in=[transitions.JOB, batch_job.JOB]).order_by("pk"):
-        is_task = job.kind == transitions.JOB
+    for job in retrying.filter(kind__in=[job_names.TASK, job_names.BATCH]).order_by("pk"):
+        is_task = job.kind == job_names.TASK
         held = tasks.filter(pk=job.subject) if is_task else tasks.filter(batch=job.subject)
         moved_at = Event.objects.filter(session__in=held.values("session")).aggregate(at=Max("created_at"))["at"]
         if moved_at and (quiet := now - max(moved_at, watch.awake_since if watch else moved_at)) > SILENCE:
@@ -160,13 +159,13 @@ def _retrying(workspaces: Workspaces) -> Iterator[Finding]:
 
 def _idle_beside_work(project: Project, waiting: QuerySet[Task]) -> Iterator[Finding]:
     team, link = Team(project.pk), reverse("project", args=[project.pk])
-    job = _wakeable(transitions.TEAM_JOB).filter(subject=project.pk).first()
+    job = _wakeable(job_names.TEAM).filter(subject=project.pk).first()
     is_asleep = job and not (job.lease_until or job.due_at or News.objects.filter(topic__in=job.topics).exists())
     startable = waiting.filter(queued_for__in=[""] if team.is_full else ["", team.no_seat])
     if not job or job.waiting_for or (is_asleep and startable.exists()):
         said = f"Nothing is handed to the agents of {project.name}, with {counted(waiting.count(), 'task')} to do."
         cause = f" The hand-out waits for {job.waiting_for}" if job and job.waiting_for else ""
-        repair = partial(schedule.start, transitions.TEAM_JOB, project.pk, None)
+        repair = partial(schedule.start, job_names.TEAM, project.pk, None)
         yield Finding(f"idle:{project.pk}", said + cause, link, repair)
     armed = {one.module for one in team.developers if not one.paused}
     wanted = Counter(waiting.values_list("module", flat=True))

@@ -5,8 +5,8 @@ from typing import Any
 from django import forms
 from django.http import QueryDict
 
-from apps.delivery.development import commits
 from apps.delivery.models import DeliverySettings
+from apps.delivery.state import commit_template
 from apps.projects.models import Project
 
 
@@ -37,8 +37,8 @@ class GeneralForm(forms.Form):
     commit_template = forms.CharField(
         required=False,
         label="Commit message",
-        help_text=f"It can hold {', '.join(f'{{{name}}}' for name in commits.PLACEHOLDERS)}.",
-        widget=forms.Textarea({"class": "mono", "rows": 3, "placeholder": commits.DEFAULT_TEMPLATE}),
+        help_text=f"It can hold {', '.join(f'{{{name}}}' for name in commit_template.PLACEHOLDERS)}.",
+        widget=forms.Textarea({"class": "mono", "rows": 3, "placeholder": commit_template.DEFAULT}),
     )
     commit_email = forms.CharField(
         required=False,

@@ -13,7 +13,7 @@ from apps.core.models import Job, Machine
 from apps.delivery.commands import tasks
 from apps.delivery.flow import team
 from apps.delivery.models import Developer
-from apps.delivery.state import developers, transitions
+from apps.delivery.state import developers, job_names
 from apps.llm.models import Call
 from apps.notifications.models import Notification
 from apps.oversight import alarms, invariants, session_figures
@@ -162,11 +162,11 @@ def test_a_finding_is_told_once_and_again_only_after_it_has_cleared(found, watch
 
 def test_due_work_that_nobody_takes_is_a_finding_unless_its_pool_is_full(found, settings):
     settings.BRABO_POOLS = {"agents": 1, "git": 1, "suites": 1}
-    schedule.start(transitions.WATCH_JOB, 1, None)
+    schedule.start(job_names.WATCH, 1, None)
     assert not found()
     Job.objects.update(due_at=timezone.now() - timedelta(minutes=6))
     assert "1 job (watch)" in found()["workers"][0]
-    schedule.start(transitions.TEAM_JOB, 1, None)
+    schedule.start(job_names.TEAM, 1, None)
     take("team")
     assert not found()
 

@@ -6,7 +6,7 @@ from apps.actions.models import Action
 from apps.core import schedule
 from apps.delivery.commands import tasks
 from apps.delivery.models import DeliverySettings, Round, Task
-from apps.delivery.state import transitions
+from apps.delivery.state import job_names
 from apps.repos.hosts import connections
 from apps.timeline import sessions
 from apps.timeline.vocabulary import BRABO
@@ -37,7 +37,7 @@ def open_pulls(project, remote, *changes, command=CHECK):
         made.append(task := tasks.add(project, BRABO, change=change, title=f"Work {number}", **fields))
         Round.objects.create(change=task.change, number=1, base=base, commit=head, outcome="passed")
         sessions.activate(task.session_id)
-        schedule.start(transitions.JOB, task.pk, task.session_id)
+        schedule.start(job_names.TASK, task.pk, task.session_id)
     drain()
     return made
 

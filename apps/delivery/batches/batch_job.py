@@ -13,17 +13,15 @@ from apps.delivery.commands import tasks
 from apps.delivery.development import task_base
 from apps.delivery.events import BatchChanged
 from apps.delivery.models import Batch, Task
-from apps.delivery.publishing import host_retries
-from apps.delivery.state import feedback, transitions
+from apps.delivery.state import feedback, job_names, transitions
 from apps.projects.models import Agent
-from apps.repos import checkouts, publishing
+from apps.repos import checkouts, host_retries, publishing
 from apps.repos.hosts import connections
 from apps.repos.mirror import Mirror
 from apps.timeline import sessions
 from apps.timeline.record import record
 from apps.timeline.vocabulary import BRABO, Actor
 
-JOB = "batch"
 BRIEF_SECONDS = 60
 Status = Task.Status
 
@@ -176,7 +174,7 @@ def _end_drop(batch: Batch, task_ids: list[int], lease: Lease, refusal: str = ""
                     batch.pull = None
         batch.save()
         schedule.announce(batch.topic)
-        schedule.start(transitions.WATCH_JOB, batch.project_id, None)
+        schedule.start(job_names.WATCH, batch.project_id, None)
         lease.check()
 
 

@@ -17,7 +17,7 @@ from apps.delivery.commands import tasks
 from apps.delivery.development import task_base
 from apps.delivery.events import TaskDropped
 from apps.delivery.models import Batch, Task
-from apps.delivery.state import project_settings, transitions
+from apps.delivery.state import batch_contents, job_names, project_settings, transitions
 from apps.projects.models import Project
 from apps.repos.mirror import Mirror
 from apps.timeline.models import Session
@@ -48,7 +48,7 @@ def begin(user: User, project: Project, title: str, chosen: Sequence[Task], plan
     batch_job.note(batch, "started", Actor.of(user))
     for task in chosen:
         membership.enrol(task, batch, Actor.of(user))
-    schedule.start(batch_job.JOB, batch.pk, None)
+    schedule.start(job_names.BATCH, batch.pk, None)
     return batch
 
 
@@ -70,7 +70,7 @@ def _changing(user: User, batch: Batch) -> Iterator[None]:
             raise Conflict(f"This batch is already {'merged' if batch.is_open else batch.status}.")
         yield
         batch.save()
-        schedule.start(batch_job.JOB, batch.pk, None)
+        schedule.start(job_names.BATCH, batch.pk, None)
 
 
 def add(user: User, batch: Batch, task_ids: Sequence[int]) -> None:
@@ -111,7 +111,7 @@ def _to_drop(batch: Batch, task_id: int) -> list[Task]:
     members = list(batch.tasks.unfinished().exclude(pk__in=batch.dropping).prefetch_related("after"))
     if not (task := next((one for one in members if one.pk == task_id), None)):
         raise Conflict(f"Task {task_id} is not in this batch, or not any more.", "task")
-    return membership.with_dependants(task, members)
+    return batch_contents.with_dependants(task, members)
 
 
 def _check_revert(batch: Batch, dropped: list[Task]) -> None:

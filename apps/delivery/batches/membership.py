@@ -12,7 +12,7 @@ from apps.delivery.commands import tasks
 from apps.delivery.events import BatchJoined, BatchLeft
 from apps.delivery.models import Batch, Task
 from apps.delivery.models.tasks import TaskQuerySet
-from apps.delivery.state import transitions
+from apps.delivery.state import job_names, transitions
 from apps.timeline.record import record
 from apps.timeline.vocabulary import Actor
 
@@ -52,15 +52,7 @@ def _redirect(task: Task, batch: Batch | None, target: str, reason: str) -> None
     task.change.red_target = False
     task.change.save(update_fields=["target", "red_target"])
     lifecycle.void(cards, reason)
-    if (job := Job.objects.open().filter(kind=transitions.JOB, subject=task.pk)).exists() or task.change.published:
+    if (job := Job.objects.open().filter(kind=job_names.TASK, subject=task.pk)).exists() or task.change.published:
         schedule.stop(job)
-        schedule.start(transitions.JOB, task.pk, task.session_id)
+        schedule.start(job_names.TASK, task.pk, task.session_id)
     schedule.announce(control.team_topic(task.project_id))
-
-
-def with_dependants(task: Task, members: list[Task]) -> list[Task]:
-    """The task, and then the unfinished members that come after it, however indirectly. Prefetch their `after`."""
-    found = [task]
-    for known in found:
-        found += [one for one in members if known in one.after.all() and one not in found and not one.is_finished]
-    return found

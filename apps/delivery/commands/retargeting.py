@@ -11,11 +11,10 @@ from apps.core.locks import session_lock
 from apps.core.models import Job
 from apps.core.refusals import Conflict
 from apps.delivery import kinds
-from apps.delivery.batches import batch_job
 from apps.delivery.commands import tasks
 from apps.delivery.models import Batch, Change, Task
 from apps.delivery.models.tasks import TaskQuerySet
-from apps.delivery.state import transitions
+from apps.delivery.state import job_names, transitions
 from apps.projects.models import Project
 
 Status = Task.Status
@@ -28,7 +27,7 @@ def retarget(project: Project, gone: Collection[str], target: str) -> None:
             task.change.target, task.change.red_target = target, False
     for batch in Batch.objects.open().filter(project=project, target__in=gone):
         Batch.objects.filter(pk=batch.pk).update(target=target)
-        _restart(batch_job.JOB, batch.pk, None)
+        _restart(job_names.BATCH, batch.pk, None)
 
 
 def move_pulls(project: Project, carried: Mapping[int, str], *, to_a_host: bool) -> None:
@@ -77,7 +76,7 @@ def _changing(task: Task, reason: str) -> Iterator[None]:
         task.save()
         task.change.save()
         lifecycle.void(cards, reason)
-        _restart(transitions.JOB, task.pk, task.session_id)
+        _restart(job_names.TASK, task.pk, task.session_id)
 
 
 def _restart(kind: str, subject: int, session_id: int | None) -> None:

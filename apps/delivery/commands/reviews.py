@@ -14,7 +14,7 @@ from apps.delivery.commands import tasks
 from apps.delivery.development import round_diff
 from apps.delivery.events import ChangesRequested, FindingWaived
 from apps.delivery.models import Comment, Finding, Review, Task
-from apps.delivery.state import feedback, machine, transitions
+from apps.delivery.state import feedback, machine, project_settings, transitions
 from apps.delivery.state.machine import Cause
 from apps.repos.mirror import Mirror
 from apps.timeline.attachments import Ids, attach
@@ -80,7 +80,7 @@ def send(task: Task, review: Review, comments: int) -> None:
     record(task.session_id, requested, Actor("person", review.by, review.author_id))
     transitions.interrupt(task, "changes were requested")
     task.failed_rounds = 0
-    tasks.take_up_test_command(task)
+    project_settings.take_up_test_command(task)
     evidence.forget_red(task.change.latest_round)
     said = feedback.word("review", review=review)
     transitions.send_back(task, Cause.CHANGES_REQUESTED, f"{review.by} requested changes.", said, Keep.ALWAYS)

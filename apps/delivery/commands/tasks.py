@@ -21,8 +21,8 @@ from apps.delivery.checks import evidence, verdicts
 from apps.delivery.commands import issues
 from apps.delivery.development import handover
 from apps.delivery.events import TaskCreated, TaskRetried
-from apps.delivery.models import Change, DeliverySettings, Round, Task
-from apps.delivery.state import denials, machine, project_settings, transitions
+from apps.delivery.models import Change, Round, Task
+from apps.delivery.state import denials, job_names, machine, project_settings, transitions
 from apps.delivery.state.machine import Cause
 from apps.projects.models import Project
 from apps.timeline import sessions
@@ -81,7 +81,7 @@ def add(
     target = task.batch.branch if task.batch else project_settings.target_of(project)
     Change.objects.create(task=task, **{"branch": branch, "target": target, **(change or {})})
     record(session.pk, TaskCreated(task=task.pk, title=task.title), actor)
-    schedule.start(transitions.TEAM_JOB, project.pk, None)
+    schedule.start(job_names.TEAM, project.pk, None)
     return task
 
 
@@ -121,7 +121,7 @@ def retry(user: User, task: Task) -> None:
         record(task.session_id, TaskRetried(task=task.pk), Actor.of(user))
         denied = None if task.incoming else denials.tell_agent(task)
         task.attempt, task.failed_rounds = task.attempt + 1, 0
-        has_new_command = take_up_test_command(task)
+        has_new_command = project_settings.take_up_test_command(task)
         transitions.interrupt(task, "the task was retried")
         evidence.forget_red(task.change.latest_round)
         # While commits are yet to be brought in, the latest round is of work that they replace.
@@ -151,7 +151,7 @@ def _go_on(user: User, task: Task, round: Round | None) -> None:
     transitions.move(task, Cause.RETRIED)
     if task.status == Status.TODO:
         task.after.remove(*task.after.filter(status=Status.CANCELLED))
-        schedule.start(transitions.TEAM_JOB, task.project_id, None)
+        schedule.start(job_names.TEAM, task.project_id, None)
     elif task.status == Status.IN_PROGRESS and task.run:
         # As the latest word it would displace the objection that the agent was working on.
         control.resume(task.run, note, Keep.ALWAYS)
@@ -167,12 +167,3 @@ def _reopen(round: Round, note: str) -> None:
     for verdict in round.verdicts.filter(run__status=Run.Status.FAILED):
         assert verdict.run
         control.resume(verdict.run, note)
-
-
-def take_up_test_command(task: Task) -> bool:
-    """Says whether a person has given the project another one since the task began. It does not save."""
-    command = DeliverySettings.of(task.project_id).test_command
-    if command is None or command == task.test_command or task.sets_test_command or task.must_pass:
-        return False
-    task.test_command = command
-    return True

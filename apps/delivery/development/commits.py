@@ -6,16 +6,11 @@ import textwrap
 from markdown_it import MarkdownIt
 
 from apps.core.leases import Lease
-from apps.core.refusals import Refusal
-from apps.core.text import typed
 from apps.delivery.models import DeliverySettings, Task
+from apps.delivery.state import commit_template
 from apps.repos import checkouts
 from apps.repos.mirror import Mirror
 
-DEFAULT_TEMPLATE = "{title}\n\n{summary}"
-PLACEHOLDER = re.compile(r"\{(\w+)\}")
-PLACEHOLDERS = ("title", "summary", "task", "agent", "module")
-TEMPLATE_LIMIT = 2_000
 BODY_WIDTH = 72
 _MARKDOWN = MarkdownIt("commonmark").enable("table")
 _BEFORE_TEXT = re.compile(r" *(?:(?:[-*+]|\d+[.)]) +)?")
@@ -23,14 +18,6 @@ _SKIP = re.compile(r"\[((?:skip|no)[ _-](?:ci|actions)|(?:ci|actions)[ _-]skip)\
 _CLOSE = re.compile(
     r"\b((?:clos|fix|resolv|implement|reopen)\w*:?\s+(?:issues?\s+)?)(\S*[#!]\d+|GH-\d+|https?://\S+/\d+)", re.I
 )
-
-
-def checked_template(text: str) -> str:
-    text = typed(text, "commit_template", limit=TEMPLATE_LIMIT)
-    if unknown := [name for name in PLACEHOLDER.findall(text) if name not in PLACEHOLDERS]:
-        known = ", ".join(f"{{{name}}}" for name in PLACEHOLDERS)
-        raise Refusal(f"There is no placeholder {{{unknown[0]}}}. These exist: {known}.", "commit_template")
-    return text
 
 
 def defused(text: str) -> str:
@@ -64,9 +51,9 @@ def message(task: Task, title: str = "", summary: str = "") -> str:
     # A batch's task may yet be dropped, and its commit would stay.
     if task.change.closes and not task.batch_id:
         summary = f"{summary}\n\nCloses #{task.change.closes}".strip()
-    values = dict(zip(PLACEHOLDERS, (title, summary, task.pk, _author(task), task.module), strict=True))
-    template = DeliverySettings.of(task.project_id).commit_template or DEFAULT_TEMPLATE
-    return PLACEHOLDER.sub(lambda found: str(values[found[1]]), template).strip() or title
+    template = DeliverySettings.of(task.project_id).commit_template
+    values = {"title": title, "summary": summary, "task": task.pk, "agent": _author(task), "module": task.module}
+    return commit_template.filled(template, **values) or title
 
 
 def wrapped(markdown: str) -> str:

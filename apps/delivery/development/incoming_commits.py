@@ -7,10 +7,9 @@ from apps.agents.models import Keep
 from apps.core import schedule
 from apps.core.failures import ModelFailure, PolicyFailure
 from apps.core.leases import Lease
-from apps.delivery.commands import tasks
 from apps.delivery.development import batch_branch, commits, conflicts, descriptions, handover, task_base
 from apps.delivery.models import Batch, MergeEntry, Task
-from apps.delivery.state import feedback, project_settings, transitions
+from apps.delivery.state import feedback, job_names, project_settings, transitions
 from apps.delivery.state.machine import Cause
 from apps.repos import checkouts
 from apps.repos.mirror import Merge, Mirror
@@ -36,7 +35,7 @@ def bring_target_in(task: Task, entry: MergeEntry, lease: Lease) -> None:
             change.save()
             checkouts.rebuild(task.checkout_id, entry.onto, merge.tree)
         task.failed_rounds = 0
-        tasks.take_up_test_command(task)
+        project_settings.take_up_test_command(task)
         transitions.send_back(task, Cause.MERGE_REFUSED, objection, said)
 
 
@@ -96,7 +95,7 @@ def bring_in(task: Task, lease: Lease) -> None:
     with lease.atomic():
         change.base, task.incoming, task.handed_commit = base, False, ""
         change.save()
-        schedule.start(transitions.WATCH_JOB, task.project_id, None)
+        schedule.start(job_names.WATCH, task.project_id, None)
         if task.checkout_id:
             checkouts.rebuild(task.checkout_id, theirs, merge.tree)
         if merge.conflicts:

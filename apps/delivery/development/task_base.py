@@ -10,9 +10,8 @@ from apps.core.locks import project_lock
 from apps.delivery import kinds
 from apps.delivery.development import batch_branch
 from apps.delivery.models import Change, Task
-from apps.delivery.publishing import host_retries
 from apps.delivery.state import project_settings
-from apps.repos import branch_names, checkouts
+from apps.repos import branch_names, checkouts, host_retries
 from apps.repos.mirror import Mirror
 
 NO_BRANCH = "The repository has no branch"

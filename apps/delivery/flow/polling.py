@@ -9,10 +9,10 @@ from apps.core.failures import Failure
 from apps.core.leases import Lease, Wait
 from apps.core.locks import session_lock
 from apps.delivery.commands import tasks
+from apps.delivery.flow import host_feedback
 from apps.delivery.models import Change, Task
-from apps.delivery.publishing import host_feedback, host_retries
 from apps.delivery.state import transitions
-from apps.repos import publishing
+from apps.repos import host_retries, publishing
 from apps.repos.hosts import connections
 from apps.repos.hosts.interface import GitHost, HostBusy
 from apps.repos.mirror import Mirror

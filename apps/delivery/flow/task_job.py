@@ -6,16 +6,18 @@ from apps.core.failures import Failure
 from apps.core.leases import Lease
 from apps.delivery.commands import takeover
 from apps.delivery.development import commits, handover, incoming_commits
+from apps.delivery.merge_queue import merge_card
 from apps.delivery.models import Task
-from apps.delivery.publishing import host_retries, pull_requests
+from apps.delivery.publishing import pull_requests
 from apps.delivery.review import gates
 from apps.delivery.state import transitions
+from apps.repos import host_retries
 
 STEPS: dict[str, Callable[[Task, Lease], None]] = {
     Task.Status.IN_PROGRESS: handover.collect,
     Task.Status.IN_REVIEW: gates.judge,
     Task.Status.READY_TO_PUBLISH: pull_requests.publish,
-    Task.Status.READY_TO_MERGE: pull_requests.merge,
+    Task.Status.READY_TO_MERGE: merge_card.merge,
 }
 
 

@@ -12,7 +12,7 @@ from apps.core.failures import PolicyFailure
 from apps.core.leases import Lease, Wait
 from apps.core.locks import project_lock, session_lock
 from apps.delivery.models import DeliverySettings, Developer, Task
-from apps.delivery.state import transitions
+from apps.delivery.state import job_names, transitions
 from apps.delivery.state.machine import Cause
 from apps.projects.models import Agent
 
@@ -86,7 +86,7 @@ class Team:
             if waiting:
                 task.agent, task.run = agent, control.start(task.session, agent, task.role, task.pk, task_id=task.pk)
                 transitions.move(task, Cause.CLAIMED)
-                schedule.start(transitions.JOB, task.pk, task.session_id)
+                schedule.start(job_names.TASK, task.pk, task.session_id)
                 self.at_work.append(agent.name)
                 self.load[agent.name] += 1
 

@@ -19,9 +19,8 @@ from apps.delivery.merge_queue import queued_merge
 from apps.delivery.merge_queue.queued_merge import Member, Outcome
 from apps.delivery.models import MergeEntry, MergeQueue, Suite
 from apps.delivery.models.checks import CheckSettings
-from apps.delivery.publishing import host_retries
-from apps.repos import publishing
-from apps.repos.hosts.interface import NotYet
+from apps.repos import host_retries, publishing
+from apps.repos.hosts.interface import HostBusy, NotYet
 from apps.repos.mirror import BRANCHES, Mirror
 from apps.repos.process import GitFailure
 
@@ -178,7 +177,7 @@ class Group:
         except NotYet as rules:
             self._step_aside(members[0], str(rules), HOST_SECONDS)
         except (publishing.WorkingCopyBusy, GitFailure) as obstacle:
-            if count > 1 and not host_retries.is_outage(obstacle):
+            if count > 1 and not isinstance(obstacle, HostBusy):
                 MergeEntry.objects.filter(pk__in=[member.entry.pk for member in members]).update(alone=True)
                 for member in members:
                     lifecycle.postpone(member.entry.action)

@@ -13,7 +13,7 @@ from apps.core.locks import session_lock
 from apps.delivery.merge_queue import queued_merge
 from apps.delivery.merge_queue.groups import Group
 from apps.delivery.models import Change, MergeEntry, MergeQueue
-from apps.delivery.publishing import host_retries
+from apps.repos import host_retries
 from apps.repos.publishing import TargetMoved
 
 JOB = "merge_queue"

@@ -1,18 +1,14 @@
 """A task's change, the person's reviews of it, and its place in a merge queue."""
 
-from typing import TYPE_CHECKING
-
 from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Now
 
 from apps.accounts.models import User
 from apps.actions.models import Action
+from apps.delivery.models.rounds import Round
 from apps.delivery.models.tasks import Task
 from apps.projects.models import Project
-
-if TYPE_CHECKING:
-    from apps.delivery.models.rounds import Round
 
 
 class Change(models.Model):
@@ -43,7 +39,7 @@ class Change(models.Model):
         return f"{self.branch} → {self.target}"
 
     @property
-    def latest_round(self) -> "Round | None":
+    def latest_round(self) -> Round | None:
         return max(self.rounds.all(), key=lambda one: one.number, default=None)
 
     @property

@@ -7,7 +7,6 @@ from django.db.models.functions import Now
 from apps.accounts.models import User
 from apps.agents.models import Run
 from apps.core.models import failure_when
-from apps.delivery.models.changes import Change
 from apps.delivery.models.checks import Look, TreeRun
 from apps.projects.models import Project
 
@@ -55,7 +54,7 @@ class Round(models.Model):
         PASSED = "passed"
         FAILED = "failed"
 
-    change = models.ForeignKey(Change, models.PROTECT, related_name="rounds")
+    change = models.ForeignKey("delivery.Change", models.PROTECT, related_name="rounds")
     number = models.PositiveIntegerField()
     base = models.CharField(max_length=64)
     commit = models.CharField(max_length=64)

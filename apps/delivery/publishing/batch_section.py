@@ -4,11 +4,11 @@ from collections.abc import Callable
 from pathlib import Path
 
 from apps.agents.templating import render
-from apps.delivery.batches import contents
 from apps.delivery.models import Task
+from apps.delivery.state import batch_contents
 
 
 def section(task: Task, inert: Callable[[str], str]) -> str:
-    items = contents.items(task.carried_batch) if task.carried_batch else []
-    values = {"items": items, "assumptions": list(contents.assumptions_of(task)), "inert": inert}
+    items = batch_contents.items(task.carried_batch) if task.carried_batch else []
+    values = {"items": items, "assumptions": list(batch_contents.assumptions_of(task)), "inert": inert}
     return render([Path(__file__).parent], "batch_section.md", **values).strip()

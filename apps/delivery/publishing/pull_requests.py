@@ -1,4 +1,4 @@
-"""From a commit that passed its gates to a merged one: the cards, the push, and the merge queue's answer."""
+"""Publishes a commit that passed its gates: the card, the push and the pull request."""
 
 from typing import Any
 
@@ -6,50 +6,25 @@ from django.db.models import Max
 from django.utils import timezone
 
 from apps.actions import lifecycle
-from apps.actions.models import Action, ActionQuerySet
+from apps.actions.models import Action
 from apps.actions.proposals import Proposal
 from apps.analysis.inspection import sensitive
 from apps.core import schedule
-from apps.core.failures import InfraFailure, PolicyFailure
+from apps.core.failures import InfraFailure
 from apps.core.leases import Lease, Wait
 from apps.core.locks import project_lock
 from apps.delivery import kinds
 from apps.delivery.development import batch_branch, incoming_commits, instructions, task_base
 from apps.delivery.events import Published
-from apps.delivery.merge_queue import queue_job
-from apps.delivery.models import Change, DeliverySettings, MergeEntry, Round, Task
-from apps.delivery.publishing import batch_ci, ci, commit_address, host_report, host_retries
-from apps.delivery.state import project_settings, transitions
+from apps.delivery.models import Change, DeliverySettings, Round, Task
+from apps.delivery.publishing import batch_ci, cards, ci, commit_address, host_report
+from apps.delivery.state import job_names, project_settings, transitions
 from apps.delivery.state.machine import Cause
-from apps.repos import diffs, publishing
+from apps.repos import diffs, host_retries, publishing
 from apps.repos.hosts import connections
 from apps.repos.hosts.interface import PullRequest
 from apps.repos.mirror import Mirror
 from apps.timeline.record import record
-
-
-def _about(change: Change, round: Round) -> dict[str, Any]:
-    red = round.test_result == "failed"
-    return {"round": round.pk, "commit": round.commit, "branch": change.branch, "target": change.target, "red": red}
-
-
-def _approved(task: Task, lease: Lease, proposal: Proposal, approved_with: Action | None = None) -> Action:
-    action = lifecycle.propose(
-        lease,
-        task.session,
-        proposal,
-        subject=task.topic,
-        agent=task.agent,
-        task_id=task.pk,
-        attempt=task.attempt,
-        approved_with=approved_with,
-    )
-    lifecycle.await_decision(lease, action)
-    if action.status == Action.Status.DENIED:
-        raise PolicyFailure(f"{action.sentence}: not done. {action.denial}")
-    if action.status == Action.Status.VOIDED:
-        raise PolicyFailure(f"{action.sentence}: withdrawn, because {action.reason}.")
-    return action
 
 
 def publish(task: Task, lease: Lease) -> None:
@@ -59,7 +34,7 @@ def publish(task: Task, lease: Lease) -> None:
         return
     if not task.change.published:
         task_base.give_way(task, Mirror.of(task.project_id), lease)
-    action = _approved(task, lease, _publishing(task, round))
+    action = cards.await_approval(task, lease, _publishing(task, round))
     if not action.started_at and _is_outdated(task, action, lease):
         return
     # After a crash the intent is already stored. Each effect below looks at the world first, so it is safe to repeat.
@@ -125,17 +100,14 @@ def _publishing(task: Task, round: Round) -> Proposal:
     instructing.update(sensitive.instructions(files))
     touched = {"workflows": sensitive.workflows(files), "instructions": sorted(instructing)}
     kind = _kind_of_publishing(task)
-    return kind(**_about(change, round), **touched, **_about_ci(task, round, kind), test_command=_proposed(task, round))
-
-
-def _actions(task: Task, round: Round, kind: type[Proposal]) -> ActionQuerySet:
-    """Those of the task's present attempt."""
-    return Action.objects.filter(kind=kind.kind, subject=task.topic, attempt=task.attempt, payload__round=round.pk)
+    return kind(
+        **cards.payload(change, round), **touched, **_about_ci(task, round, kind), test_command=_proposed(task, round)
+    )
 
 
 def _about_ci(task: Task, round: Round, kind: type[kinds.Publishing]) -> dict[str, Any]:
     """For a push that a preset might let run. It is found out once for a card, since what the host says changes."""
-    if earlier := _actions(task, round, kind).order_by("pk").last():
+    if earlier := cards.of_round(task, round, kind).order_by("pk").last():
         return {name: value for name, value in earlier.payload.items() if name in ("ci", "offers_merge", "checks")}
     mirror, host, batch = Mirror.of(task.project_id), connections.of(task.project_id), task.carried_batch
     hands_over_batch = kind is kinds.BatchPrOpen and host and batch and batch_ci.has_unseen_code(batch)
@@ -176,7 +148,7 @@ def _published(task: Task, round: Round, action: Action, pull: PullRequest | Non
         lifecycle.finish(action)
         record(task.session_id, Published(number=change.number, branch=change.branch, commit=round.commit, first=first))
         transitions.move(task, Cause.PUBLISHED)
-        schedule.start(transitions.WATCH_JOB, task.project_id, None)
+        schedule.start(job_names.WATCH, task.project_id, None)
 
 
 def _yield_to_person(task: Task, action: Action) -> None:
@@ -187,49 +159,3 @@ def _yield_to_person(task: Task, action: Action) -> None:
     else:
         cure = "Rename or delete that branch and retry, or take the task over and hand it back to include it."
         transitions.block(task, InfraFailure(f"{failure} {cure}"))
-
-
-def merge(task: Task, lease: Lease) -> None:
-    change, round = task.change, task.change.latest_round
-    assert round
-    incoming_commits.await_reverts(task, lease)
-    if change.url and change.described != round.pk and (host := connections.of(task.project_id)):
-        host_report.describe(host, task, round, lease)
-    kind = kinds.BatchMerge if task.batch_id else kinds.GitMerge
-    push = _push_that_decided_the_merge(task, round)
-    condition: dict[str, Any] = {"when_checks_pass": True, "checks": push.payload["checks"]} if push else {}
-    if task.batch_id:
-        condition = {"ci": _sign_at_batch_merge(task, round)}
-    action = _approved(task, lease, kind(**_about(change, round), red_target=change.red_target, **condition), push)
-    entry = queue_job.join(change, action, lease)
-
-    def has_outcome() -> bool:
-        entry.refresh_from_db()
-        return bool(entry.outcome)
-
-    lease.wait_for(task.topic, has_outcome)
-    if entry.outcome in (MergeEntry.Outcome.CONFLICT, MergeEntry.Outcome.DUPLICATE, MergeEntry.Outcome.RED):
-        incoming_commits.bring_target_in(task, entry, lease)
-    elif entry.outcome == MergeEntry.Outcome.RED_TARGET:
-        with lease.atomic():
-            change.red_target = True
-            change.save()
-    elif not push and (failure := entry.action.failure):
-        raise failure
-
-
-def _sign_at_batch_merge(task: Task, round: Round) -> str:
-    """It is found out once for a card, as a push's is."""
-    ended = [Action.Status.VOIDED, Action.Status.FAILED]
-    if earlier := _actions(task, round, kinds.BatchMerge).exclude(status__in=ended).order_by("pk").last():
-        return str(earlier.payload.get("ci", ""))
-    return batch_ci.sign_at_merge(task, round, connections.of(task.project_id))
-
-
-def _push_that_decided_the_merge(task: Task, round: Round) -> Action | None:
-    """The decision serves once, for the commit and target on its card. After any mishap, the merge asks as usual."""
-    same = {"payload__commit": round.commit, "payload__target": task.change.target}
-    pushes = _actions(task, round, kinds.GitPush).filter(status=Action.Status.EXECUTED, **same)
-    ended = _actions(task, round, kinds.GitMerge).filter(status__in=[Action.Status.VOIDED, Action.Status.FAILED])
-    push = pushes.filter(answer=[kinds.AND_MERGE.answer]).first()
-    return push if push and not (task.batch_id or task.change.red_target or ended.exists()) else None

@@ -12,8 +12,8 @@ from apps.core.failures import Failure
 from apps.core.locks import project_lock
 from apps.core.refusals import Refusal
 from apps.core.text import one_line, typed
-from apps.delivery.development import commits
-from apps.delivery.models import DeliverySettings
+from apps.delivery.models import DeliverySettings, Task
+from apps.delivery.state import commit_template
 from apps.projects.models import Project
 from apps.repos import authorship, reading
 from apps.repos.mirror import Mirror
@@ -30,7 +30,7 @@ def configure(user: User, project: Project, **changes: Any) -> DeliverySettings:
     if changes.get("test_command") is not None:
         changes["test_command"] = typed(changes["test_command"], "test_command", limit=COMMAND_LIMIT)
     if "commit_template" in changes:
-        changes["commit_template"] = commits.checked_template(changes["commit_template"])
+        changes["commit_template"] = commit_template.checked(changes["commit_template"])
     if "target" in changes:
         changes["target"] = typed(changes["target"], "target", limit=BRANCH_LIMIT)
     for name, (least, most) in RANGES.items():
@@ -80,3 +80,12 @@ def detected_test_command(project: Project, commit: str | None = None) -> str:
 def test_command_for(project: Project, commit: str) -> str:
     given = DeliverySettings.of(project.pk).test_command
     return detected_test_command(project, commit) if given is None else given
+
+
+def take_up_test_command(task: Task) -> bool:
+    """Gives the task the project's test command, if a person has changed it. Says whether it did. It does not save."""
+    command = DeliverySettings.of(task.project_id).test_command
+    if command is None or command == task.test_command or task.sets_test_command or task.must_pass:
+        return False
+    task.test_command = command
+    return True

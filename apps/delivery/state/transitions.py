@@ -15,7 +15,7 @@ from apps.core.failures import Failure, ModelFailure, PolicyFailure
 from apps.core.models import Job
 from apps.delivery.events import Merged, SentBack, TaskBlocked, TaskMoved
 from apps.delivery.models import Task
-from apps.delivery.state import denials, developers, machine
+from apps.delivery.state import denials, developers, job_names, machine
 from apps.delivery.state.feedback import word
 from apps.delivery.state.machine import Cause
 from apps.projects.models import Agent
@@ -24,7 +24,6 @@ from apps.timeline import sessions
 from apps.timeline.record import record
 from apps.timeline.vocabulary import BRABO, Actor
 
-JOB, TEAM_JOB, WATCH_JOB = "task", "team", "watch"
 MAX_ROUNDS = 3
 Status = Task.Status
 
@@ -47,7 +46,7 @@ def submit(task: Task) -> None:
     task.incoming = True
     _save(task, Cause.SUBMITTED)
     sessions.activate(task.session_id)
-    schedule.start(JOB, task.pk, task.session_id)
+    schedule.start(job_names.TASK, task.pk, task.session_id)
 
 
 def block(task: Task, failure: Failure) -> None:
@@ -133,7 +132,7 @@ def interrupt(task: Task, reason: str) -> None:
     control.halt(task.session_id, reason.capitalize() + ".")
     lifecycle.void(Action.objects.filter(session_id=task.session_id), reason)
     schedule.stop(Job.objects.filter(session_id=task.session_id))
-    schedule.start(JOB, task.pk, task.session_id)
+    schedule.start(job_names.TASK, task.pk, task.session_id)
 
 
 def merged(task: Task, commit: str, *, by_brabo: bool) -> None:
@@ -144,7 +143,7 @@ def merged(task: Task, commit: str, *, by_brabo: bool) -> None:
     if task.batch and task.change.target == task.batch.branch:
         interrupt(task, "the task was merged into its batch")
         move(task, Cause.MERGED_INTO_BATCH)
-        schedule.start(WATCH_JOB, task.project_id, None)
+        schedule.start(job_names.WATCH, task.project_id, None)
     else:
         _end(task, Cause.MERGED, BRABO)
 

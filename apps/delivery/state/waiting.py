@@ -6,9 +6,8 @@ from django.db.models import OuterRef, Q, Subquery
 
 from apps.actions.models import Action
 from apps.core.models import Job
-from apps.delivery.checks import suites
-from apps.delivery.models import MergeEntry, Task
-from apps.delivery.state import transitions
+from apps.delivery.models import MergeEntry, Suite, Task
+from apps.delivery.state import job_names
 
 
 def reasons(tasks: Iterable[Task]) -> dict[int, str]:
@@ -31,7 +30,7 @@ def _in_queues(session_ids: Iterable[int]) -> dict[int | None, str]:
     queued = MergeEntry.objects.queued()
     ahead = queued.filter(queue=OuterRef(OuterRef("queue")))
     theirs = Q(subject__in=ahead.values("tests")) | Q(subject__in=ahead.values("target_tests"))
-    held = Job.objects.open().filter(theirs, kind=suites.JOB).exclude(waiting_for="").values("waiting_for")[:1]
+    held = Job.objects.open().filter(theirs, kind=Suite.JOB).exclude(waiting_for="").values("waiting_for")[:1]
     rows = queued.filter(action__session__in=session_ids).annotate(held=Subquery(held))
     return {
         session_id: obstacle or reason or "its turn in the merge queue"
@@ -41,7 +40,7 @@ def _in_queues(session_ids: Iterable[int]) -> dict[int | None, str]:
 
 def _troubles(tasks: list[Task]) -> dict[int | None, str]:
     """By session, for the tasks whose status depends on a job of their project that is in trouble."""
-    kinds: dict[str, str] = {Task.Status.TODO: transitions.TEAM_JOB, Task.Status.READY_TO_MERGE: transitions.WATCH_JOB}
+    kinds: dict[str, str] = {Task.Status.TODO: job_names.TEAM, Task.Status.READY_TO_MERGE: job_names.WATCH}
     jobs = Job.objects.open().filter(kind__in=kinds.values(), subject__in={task.project_id for task in tasks})
     said = {(job.kind, job.subject): job.waiting_for for job in jobs.exclude(waiting_for="")}
     return {

@@ -3,11 +3,10 @@
 from django import template
 
 from apps.accounts.models import User
-from apps.delivery.batches import contents
 from apps.delivery.commands import reviews
 from apps.delivery.models import Task
 from apps.delivery.publishing import batch_ci
-from apps.delivery.state import project_settings
+from apps.delivery.state import batch_contents, project_settings
 from apps.delivery.web.pages import checks
 
 register = template.Library()
@@ -15,8 +14,8 @@ register.filter("checks", checks.of_round)
 register.filter("glance", checks.glance)
 register.filter("merge_checks", checks.of_merge)
 register.filter("host_checks", checks.of_host)
-register.filter("batch_items", contents.items)
-register.filter("assumptions", contents.assumptions_of)
+register.filter("batch_items", batch_contents.items)
+register.filter("assumptions", batch_contents.assumptions_of)
 register.filter("batch_forecast", batch_ci.forecast)
 register.filter("target", project_settings.target_of)
 

@@ -12,11 +12,10 @@ from apps.core.leases import Lease
 from apps.core.locks import project_lock
 from apps.core.text import head_and_tail, one_line, storable
 from apps.delivery.checks import tree_runs
-from apps.delivery.publishing import host_retries
 from apps.delivery.state import project_settings
 from apps.oversight.events import AuditScanned
 from apps.oversight.models import Audit, Item
-from apps.repos import names
+from apps.repos import host_retries, names
 from apps.repos.mirror import Mirror
 from apps.sandbox.interface import RawResult
 from apps.timeline import live, sessions

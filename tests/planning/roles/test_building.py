@@ -4,10 +4,9 @@ import pytest
 
 from apps.agents.unattended import shifts
 from apps.core.refusals import Conflict
-from apps.delivery.batches import contents
 from apps.delivery.commands import tasks
 from apps.delivery.models import Batch, DeliverySettings, Task
-from apps.delivery.state import developers
+from apps.delivery.state import batch_contents, developers
 from apps.onboarding import adoption
 from apps.planning import briefs, curation
 from apps.planning.backlog import groundwork
@@ -189,7 +188,7 @@ def test_a_brief_runs_as_a_batch_with_the_tasks_that_it_makes_later(submit, scri
     assert {task.change.target for task in Task.objects.all()} == {made.json()["branch"]}
     assert work("Generate codes").failure[0] == "model"
     Batch.objects.update(pull=work("Show the status").pk)
-    assert [one.question for one in contents.assumptions_of(work("Show the status").task)] == ["Two teams?"]
+    assert [one.question for one in batch_contents.assumptions_of(work("Show the status").task)] == ["Two teams?"]
 
 
 def test_nothing_is_built_on_the_map_of_an_architect_that_stopped(promoted, planners, work):

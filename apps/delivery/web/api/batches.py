@@ -14,9 +14,10 @@ from rest_framework.routers import SimpleRouter
 from apps.accounts.authentication import person
 from apps.agents.unattended.api import AssumptionSerializer
 from apps.core.rest import valid
-from apps.delivery.batches import contents, control
+from apps.delivery.batches import control
 from apps.delivery.checks import evidence
 from apps.delivery.models import Batch
+from apps.delivery.state import batch_contents
 from apps.delivery.web.api.serializers import EvidenceSerializer
 from apps.projects.lookups import project_of
 from apps.projects.models import Project
@@ -34,7 +35,7 @@ class DropSerializer(serializers.Serializer[None]):
     task = serializers.IntegerField(min_value=1)
 
 
-class BatchItemSerializer(serializers.Serializer[contents.Item]):
+class BatchItemSerializer(serializers.Serializer[batch_contents.Item]):
     id = serializers.IntegerField(source="task.pk")
     title = serializers.CharField(source="task.title")
     status = serializers.CharField(source="task.status")
@@ -44,7 +45,7 @@ class BatchItemSerializer(serializers.Serializer[contents.Item]):
     assumptions = AssumptionSerializer(many=True)
 
     @extend_schema_field(EvidenceSerializer(allow_null=True))
-    def get_evidence(self, item: contents.Item) -> dict[str, Any] | None:
+    def get_evidence(self, item: batch_contents.Item) -> dict[str, Any] | None:
         return evidence.summary(item.round) if item.round and item.round.has_evidence else None
 
 
@@ -62,11 +63,11 @@ class WholeBatchSerializer(BatchSerializer):
         fields = [*BatchSerializer.Meta.fields, "waiting_for", "tasks"]
 
     def get_waiting_for(self, batch: Batch) -> str | None:
-        return contents.trouble(batch)
+        return batch_contents.trouble(batch)
 
     @extend_schema_field(BatchItemSerializer(many=True))
     def get_tasks(self, batch: Batch) -> Any:
-        return [BatchItemSerializer(item).data for item in contents.items(batch)]
+        return [BatchItemSerializer(item).data for item in batch_contents.items(batch)]
 
 
 class ProjectBatches(generics.ListAPIView[Batch]):

@@ -14,9 +14,9 @@ from apps.accounts.authentication import person
 from apps.accounts.models import User
 from apps.agents import stops
 from apps.agents.unattended import pages
-from apps.delivery.batches import contents, control, membership
+from apps.delivery.batches import control, membership
 from apps.delivery.models import Batch, Task
-from apps.delivery.state import waiting
+from apps.delivery.state import batch_contents, waiting
 from apps.delivery.web.pages.viewer import number, numbers
 from apps.projects.lookups import project_of
 from apps.projects.models import Project
@@ -56,14 +56,14 @@ def listing(request: HttpRequest, pk: int) -> HttpResponse:
 @require_GET
 def page(request: HttpRequest, pk: int) -> HttpResponse:
     batch = _batch(request, pk)
-    items, pull = contents.items(batch), batch.pull
+    items, pull = batch_contents.items(batch), batch.pull
     context = {
         "project": batch.project,
         "batch": batch,
         "items": items,
         "landed": sum(item.has_landed for item in items),
         "total": sum(item.task.status != Status.CANCELLED for item in items),
-        "trouble": contents.trouble(batch),
+        "trouble": batch_contents.trouble(batch),
         "pull_waits_for": waiting.reasons([pull]).get(pull.pk) if pull else None,
         "may_change": batch.is_open and may_change(person(request), batch.project),
         "eligible": membership.eligible(batch.project_id).filter(change__target=batch.target).order_by("pk"),

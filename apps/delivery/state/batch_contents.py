@@ -6,9 +6,8 @@ from django.db.models import Prefetch, QuerySet
 
 from apps.agents.models import Assumption
 from apps.core.models import Job
-from apps.delivery.batches import batch_job, membership
 from apps.delivery.models import Batch, Round, Task
-from apps.delivery.state import waiting
+from apps.delivery.state import job_names, waiting
 
 Status = Task.Status
 
@@ -46,7 +45,7 @@ def items(batch: Batch) -> list[Item]:
             task.change.latest_round,
             reasons.get(task.pk),
             [one for one in assumed if one.run.session_id == task.session_id],
-            membership.with_dependants(task, members)[1:],
+            with_dependants(task, members)[1:],
             task.pk in batch.dropping,
         )
         for task in members
@@ -55,5 +54,13 @@ def items(batch: Batch) -> list[Item]:
 
 def trouble(batch: Batch) -> str | None:
     """What the batch's own job waits for, if it is more than its tasks."""
-    job = Job.objects.open().filter(kind=batch_job.JOB, subject=batch.pk).exclude(waiting_for="").first()
+    job = Job.objects.open().filter(kind=job_names.BATCH, subject=batch.pk).exclude(waiting_for="").first()
     return f"Waiting for {job.waiting_for.rstrip('.')}." if job else None
+
+
+def with_dependants(task: Task, members: list[Task]) -> list[Task]:
+    """The task, and then the unfinished members that come after it, however indirectly. Prefetch their `after`."""
+    found = [task]
+    for known in found:  # The list grows as it is walked.
+        found += [one for one in members if known in one.after.all() and one not in found and not one.is_finished]
+    return found

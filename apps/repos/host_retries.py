@@ -10,10 +10,6 @@ from apps.repos.publishing import WorkingCopyBusy
 WORKING_COPY_SECONDS = 3
 
 
-def is_outage(error: Exception) -> bool:
-    return isinstance(error, HostBusy)
-
-
 @contextmanager
 def with_repository() -> Iterator[None]:
     try:
