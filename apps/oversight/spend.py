@@ -84,7 +84,7 @@ class Report:
         A batch counts as its tasks.
         """
         merged = Task.objects.filter(
-            project__workspace=self.workspace, status=Task.Status.MERGED, moved_at__gte=self.since, carries=None
+            Task.NOT_A_BATCH, project__workspace=self.workspace, status=Task.Status.MERGED, moved_at__gte=self.since
         )
         if not (count := (merged.filter(project=self.project) if self.project else merged).count()):
             return Figure("Cost per merged PR", "–", "none was merged")

@@ -20,7 +20,9 @@ from apps.timeline.vocabulary import Actor
 def eligible(project_id: int) -> TaskQuerySet:
     """Agents' work that is in no batch, and has no pull request yet."""
     ours = Task.objects.filter(project=project_id, batch=None, change__number=None).unfinished()
-    return ours.exclude(role="").exclude(change__branch__in=Batch.objects.filter(project=project_id).values("branch"))
+    return ours.exclude(Task.WITHOUT_AGENT).exclude(
+        change__branch__in=Batch.objects.filter(project=project_id).values("branch")
+    )
 
 
 def enrol(task: Task, batch: Batch, actor: Actor) -> None:

@@ -26,7 +26,7 @@ COMMENT_LIMIT = 10_000
 
 
 def why_not_reviewable(task: Task) -> str | None:
-    if not task.role or task.taken_over_by_id:
+    if not task.kind.has_agent or task.taken_over_by_id:
         return "A person has this branch, so no agent would answer. Push to it, and the gates run again."
     if not machine.allows(task, Cause.CHANGES_REQUESTED) or not task.checkout_id or task.incoming:
         return "Nothing is handed in at the moment. To steer the agent, write to it in the thread."

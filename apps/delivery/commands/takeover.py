@@ -28,7 +28,7 @@ _SIGNER = signing.Signer(salt="takeover", sep="~")
 def take_over(user: User, task: Task) -> None:
     """Pauses the task. Its job then stores the work so far, which goes to the person and not to the repository."""
     with tasks.taken_by(user, task):
-        if task.taken_over_by or not task.role:
+        if task.taken_over_by or not task.kind.has_agent:
             raise Conflict(f"This work is already in a person's hands, on {task.change.branch}.")
         transitions.interrupt(task, "the task was taken over")
         task.taken_over_by, task.handed_commit, task.handed_out = user, "", False

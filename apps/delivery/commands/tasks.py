@@ -133,7 +133,7 @@ def retry(user: User, task: Task) -> None:
         elif round and machine.allows(task, Cause.RETRIED_WITH_NEW_COMMAND) and has_new_command:
             handover.repeat_round(task, Cause.RETRIED_WITH_NEW_COMMAND, Actor.of(user), round)
         elif round and machine.allows(task, Cause.RETRIED_AFTER_FAILED_ROUND) and _has_failed(round):
-            if task.role:
+            if task.kind.has_agent:
                 transitions.send_back(task, Cause.RETRIED_AFTER_FAILED_ROUND, round.objection, round.feedback)
             else:
                 transitions.expect_commits(task, Cause.RETRIED_BRANCH)

@@ -90,7 +90,7 @@ def bring_in(task: Task, lease: Lease) -> None:
     commit = commits.build(task, merge.tree, message)
     if not (base := mirror.merge_base(target, commit)):
         raise PolicyFailure(f"{change.branch} shares no history with {change.target}, so it cannot be merged.")
-    if not task.role or task.carried_batch:
+    if task.kind in (Task.Kind.BRANCH, Task.Kind.PROMOTION, Task.Kind.BATCH):
         task.test_command = project_settings.test_command_for(task.project, base)
     with lease.atomic():
         change.base, task.incoming, task.handed_commit = base, False, ""
@@ -104,7 +104,7 @@ def bring_in(task: Task, lease: Lease) -> None:
             transitions.send_back(task, Cause.PUSH_CONFLICTS, objection, said)
         else:
             _tell_agent(task)
-            actor = BRABO if task.carried_batch else PERSON
+            actor = BRABO if task.kind == Task.Kind.BATCH else PERSON
             handover.open_round(task, Cause.BROUGHT_IN, actor, commit=commit, message=message, **description)
 
 

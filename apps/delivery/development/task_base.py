@@ -36,7 +36,8 @@ def give_way(task: Task, mirror: Mirror, lease: Lease) -> bool:
     """Renames the task's branch and its batch's, if one such as `feature` blocks them. Says whether it did."""
     change, batch = task.change, task.batch
     before = (change.branch, change.target)
-    if task.role and not task.carried_batch and not change.published and branch_names.is_blocked(mirror, change.branch):
+    owns_its_branch = task.kind.has_agent and task.kind != Task.Kind.BATCH
+    if owns_its_branch and not change.published and branch_names.is_blocked(mirror, change.branch):
         change.branch = unused_name(mirror, change.branch)
     if batch and change.target == batch.branch:
         change.target = branch_names.usable(mirror, batch.branch)
@@ -61,10 +62,10 @@ def branch_off(task: Task, lease: Lease) -> None:
         mirror.fetch()
         give_way(task, mirror, lease)
         batch_branch.prepare(task, mirror)
-    base = change.base if task.must_pass and change.base else head_of(mirror, change.target)
+    base = change.base if task.kind == Task.Kind.REPAIR and change.base else head_of(mirror, change.target)
     change.branch = unused_name(mirror, change.branch)
     change.base, change.parents = base, [base]
-    if not task.must_pass:
+    if task.kind != Task.Kind.REPAIR:
         task.test_command = project_settings.test_command_for(task.project, base)
     with lease.atomic():
         task.checkout = checkouts.create(task.project_id, base, change.branch)

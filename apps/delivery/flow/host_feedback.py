@@ -62,7 +62,12 @@ def take_checks(task: Task, checks: list[Check]) -> None:
     sent = _sent_back(change, names["failure"])
     new = [one for one in checks if one.state == "failure" and one.name not in sent]
     has_waited = not change.checks_failed_at or timezone.now() - change.checks_failed_at >= WAIT_FOR_OTHER_CHECKS
-    if new and (has_waited or not names["pending"]) and task.role and task.status == Task.Status.READY_TO_MERGE:
+    if (
+        new
+        and (has_waited or not names["pending"])
+        and task.kind.has_agent
+        and task.status == Task.Status.READY_TO_MERGE
+    ):
         change.checks_sent_back, change.failures_sent_back = change.published, [*sent, *(one.name for one in new)]
         change.save(update_fields=["checks_sent_back", "failures_sent_back"])
         failed = [replace(one, detail=head_and_tail(one.detail, DETAIL_LIMIT)) for one in new]

@@ -120,8 +120,7 @@ class Poll:
 
     def _close_on_host(self) -> None:
         """The pull request of a person's branch may be their own, so it stays open."""
-        is_ours = self.task.role or self.task.carried_batch
-        if is_ours and self.host and self.host.pull(self.number).state == "open":
+        if self.task.kind.has_agent and self.host and self.host.pull(self.number).state == "open":
             self.lease.check()
             self.host.close_pull(self.number)
         Change.objects.filter(pk=self.change.pk).update(closed=True)

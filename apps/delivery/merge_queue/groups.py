@@ -17,7 +17,7 @@ from apps.delivery.checks import suites, tests_by_path, tree_runs
 from apps.delivery.development import task_base
 from apps.delivery.merge_queue import queued_merge
 from apps.delivery.merge_queue.queued_merge import Member, Outcome
-from apps.delivery.models import MergeEntry, MergeQueue, Suite
+from apps.delivery.models import MergeEntry, MergeQueue, Suite, Task
 from apps.delivery.models.checks import CheckSettings
 from apps.repos import host_retries, publishing
 from apps.repos.hosts.interface import HostBusy, NotYet
@@ -99,7 +99,7 @@ class Group:
 
     def _usual_commands(self, members: list[Member]) -> list[str]:
         span = (members[0].entry.onto, members[-1].entry.candidate)
-        wholes = dict.fromkeys(member.usual_command for member in members if not member.task.sets_test_command)
+        wholes = dict.fromkeys(member.usual_command for member in members if member.task.kind != Task.Kind.FOUNDATION)
         return [tests_by_path.command_for(self.queue.project_id, whole, *span) for whole in wholes]
 
     def _required_commands(self, members: list[Member]) -> list[str]:

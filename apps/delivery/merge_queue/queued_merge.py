@@ -83,15 +83,15 @@ class Member:
     @property
     def own_command(self) -> str:
         """The check that it repairs, or the test command that it brings to the project."""
-        return self.task.test_command if self.task.must_pass or self.task.sets_test_command else ""
+        return self.task.test_command if self.task.kind.has_own_test_command else ""
 
     @cached_property
     def usual_command(self) -> str:
         """The project's tests as they are now. A repair, whose evidence is its check alone, first meets them here."""
         task = self.task
-        if task.must_pass:
+        if task.kind == Task.Kind.REPAIR:
             return project_settings.test_command_for(task.project, self.change.base)
-        given = None if task.sets_test_command else DeliverySettings.of(task.project_id).test_command
+        given = None if task.kind == Task.Kind.FOUNDATION else DeliverySettings.of(task.project_id).test_command
         if given is not None:
             return given
         return task.test_command or project_settings.test_command_for(
@@ -205,7 +205,7 @@ class Member:
             raise NotYet(f"the merge to show in {self.target}.")
 
     def _update_branch(self) -> None:
-        if not self.task.role:
+        if not self.task.kind.has_agent:
             raise NotYet(f"{self.change.branch} to be updated from {self.target}, which the host demands.")
         if self.entry.candidate != self.change.published:
             with suppress(publishing.Diverged):

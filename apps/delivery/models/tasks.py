@@ -1,5 +1,7 @@
 """Tasks, and how a project works on them."""
 
+from enum import StrEnum
+
 from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Now
@@ -55,6 +57,32 @@ class TaskQuerySet(models.QuerySet["Task"]):
 class Task(Failable):
     HELD_FOR_A_PERSON = "you to "
     """How `held_for` begins when no agent can end the wait."""
+    WITHOUT_AGENT = Q(role="")
+    """For queries: the tasks for which `kind.has_agent` is false."""
+    NOT_A_BATCH = Q(carries=None)
+    """For queries: every kind but `BATCH`."""
+
+    class Kind(StrEnum):
+        AGENT = "agent"
+        """An agent's work on what a person or a planner asked for."""
+        FOUNDATION = "foundation"
+        """An agent's first work in an empty repository. It proposes the project's test command."""
+        REPAIR = "repair"
+        """An agent's work on a failing check, which is its test command."""
+        BATCH = "batch"
+        """A batch's pull request. Its agent starts only if the work comes back."""
+        BRANCH = "branch"
+        """A person's own branch."""
+        PROMOTION = "promotion"
+        """One long-lived branch on its way into the next, as from dev to qa."""
+
+        @property
+        def has_agent(self) -> bool:
+            return self not in (self.BRANCH, self.PROMOTION)
+
+        @property
+        def has_own_test_command(self) -> bool:
+            return self in (self.FOUNDATION, self.REPAIR)
 
     class Status(models.TextChoices):
         TODO = "todo", "To do"
@@ -112,6 +140,19 @@ class Task(Failable):
 
     def get_absolute_url(self) -> str:
         return reverse("task", args=[self.pk])
+
+    @property
+    def kind(self) -> Kind:
+        """What sort of work this is. Nothing else reads the fields that it is derived from to find that out."""
+        if not self.role:
+            # No column marks a promotion. It has the title that Brabo gave it.
+            is_promotion = self.title.startswith(f"Promote {self.change.branch} to ")
+            return self.Kind.PROMOTION if is_promotion else self.Kind.BRANCH
+        if self.must_pass:
+            return self.Kind.REPAIR
+        if self.sets_test_command:
+            return self.Kind.FOUNDATION
+        return self.Kind.BATCH if self.carried_batch else self.Kind.AGENT
 
     @property
     def is_finished(self) -> bool:

@@ -20,7 +20,7 @@ def opened_new_round(task: Task, round: Round, lease: Lease) -> bool:
     shown = mirror.git("log", "-1", "--format=%P%n%an%n%ae%n%B", round.commit).text
     parents, name, email, message = shown.split("\n", 3)
     author = name.removesuffix("[bot]")
-    if not task.role or author == name or email == authorship.address(task.project_id, author):
+    if not task.kind.has_agent or author == name or email == authorship.address(task.project_id, author):
         return False
     commit = mirror.commit(tree, parents.split(), author=author, message=message)
     with lease.atomic():

@@ -127,11 +127,11 @@ def _kind_of_publishing(task: Task) -> type[kinds.Publishing]:
         return kinds.GitPush
     if task.batch_id:
         return kinds.BatchPush
-    return kinds.BatchPrOpen if task.carried_batch else kinds.PrOpen
+    return kinds.BatchPrOpen if task.kind == Task.Kind.BATCH else kinds.PrOpen
 
 
 def _proposed(task: Task, round: Round) -> str:
-    command = round.tests.command if task.sets_test_command and round.tests else ""
+    command = round.tests.command if task.kind == Task.Kind.FOUNDATION and round.tests else ""
     return command if command != DeliverySettings.of(task.project_id).test_command else ""
 
 

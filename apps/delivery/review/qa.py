@@ -138,7 +138,7 @@ class Qa(Role):
     def _commit_messages(self, mirror: Mirror) -> list[str]:
         """The messages of the commits that no agent of this task made. An agent's description is given apart."""
         made = mirror.log(self.round.commit, since=self.round.base)
-        others = (one for one in made if not self.task.role or not one.author.endswith("[bot]"))
+        others = (one for one in made if not self.task.kind.has_agent or not one.author.endswith("[bot]"))
         return [f"{one.sha[:12]} by {one.author}\n{one.message.strip()}" for one in others]
 
     def _news_since(self, earlier: Verdict | None, mirror: Mirror, room: int) -> str | None:

@@ -85,7 +85,7 @@ def test_command_for(project: Project, commit: str) -> str:
 def take_up_test_command(task: Task) -> bool:
     """Gives the task the project's test command, if a person has changed it. Says whether it did. It does not save."""
     command = DeliverySettings.of(task.project_id).test_command
-    if command is None or command == task.test_command or task.sets_test_command or task.must_pass:
+    if command is None or command == task.test_command or task.kind.has_own_test_command:
         return False
     task.test_command = command
     return True

@@ -65,7 +65,7 @@ def block(task: Task, failure: Failure) -> None:
 
 def send_back(task: Task, cause: Cause, objection: str, feedback: str, keep: Keep = Keep.LATEST) -> None:
     """Continues the agent's own conversation with what is wrong. A person's branch waits for the person instead."""
-    if not task.role:
+    if not task.kind.has_agent:
         block(task, PolicyFailure(f"{objection} Push a fix to {task.change.branch}, and the gates run again."))
         return
     if not task.run:
@@ -95,7 +95,7 @@ def send_back_to_read(task: Task, cause: Cause) -> None:
 def fail_round(task: Task, cause: Cause, objection: str, feedback: str) -> None:
     """Counts a failed round, and sends the work back, or blocks it after too many."""
     task.failed_rounds += 1
-    if task.failed_rounds < MAX_ROUNDS or not task.role:
+    if task.failed_rounds < MAX_ROUNDS or not task.kind.has_agent:
         send_back(task, cause, objection, feedback)
     else:
         block(task, ModelFailure(f"The work did not pass in {MAX_ROUNDS} rounds. {objection}"))

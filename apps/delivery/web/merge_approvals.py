@@ -22,7 +22,7 @@ from apps.agents.models import Assumption
 from apps.core.refusals import Conflict, Refusal
 from apps.core.rest import valid
 from apps.delivery.kinds import GitMerge
-from apps.delivery.models import Comment, Round
+from apps.delivery.models import Comment, Round, Task
 from apps.delivery.web.pages.viewer import numbers
 
 
@@ -82,7 +82,7 @@ def _concerns(action: Action, round: Round, has_assumptions: bool, has_drafts: b
         "A revert would not undo all of it.": round.irreversible,
         "Its agent assumed an answer while nobody was there.": has_assumptions,
         "You have comments on its diff that were not sent.": has_drafts,
-        "It takes a whole batch to the target.": round.change.task.carried_batch,
+        "It takes a whole batch to the target.": round.change.task.kind == Task.Kind.BATCH,
     }
     return [*round.warnings, *(concern for concern, does in applies.items() if does)]
 

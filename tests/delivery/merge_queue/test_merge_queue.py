@@ -12,6 +12,7 @@ from apps.core import leases
 from apps.core.refusals import Forbidden
 from apps.delivery.checks import suites
 from apps.delivery.commands import tasks
+from apps.delivery.events import SentBack
 from apps.delivery.models import MergeEntry, Suite, Task
 from apps.delivery.models.checks import CheckSettings
 from apps.delivery.state import project_settings, waiting
@@ -125,7 +126,10 @@ class TestARepair:
         project_settings.configure(owner, adopted, test_command=CHECK)
 
     def repairs(self, task, check):
-        Task.objects.filter(pk=task.pk).update(test_command=check, must_pass=True)
+        Task.objects.filter(pk=task.pk).update(role="dev", test_command=check, must_pass=True)
+
+    def objection(self, task):
+        return task.session.events.get(type=SentBack.type).payload["objection"]
 
     def test_its_check_must_pass_and_does_not_make_the_target_count_as_red(self, queue):
         made = queue({"INDEX": "x"}, {"BAD": "x"}, {"page": "x"}, go=False)
@@ -133,13 +137,14 @@ class TestARepair:
         self.repairs(made[2], "test -e page -a ! -e NEWS")
         drain()
         assert statuses(made) == ["merged", "blocked", "blocked"] and not cards()
+        assert self.objection(made[2]).endswith("fail once this is merged into main.")
 
     def test_it_meets_the_projects_tests_even_as_a_fast_forward(self, owner, adopted, store):
         [repair] = open_pulls(adopted, store, {"INDEX": "x", "BAD": "x"})
         self.repairs(repair, "test -e INDEX")
         merge_approvals.approve(owner, cards())
         drain()
-        assert reason(repair).startswith("The tests fail once this is merged into main.") and "BAD" not in files(store)
+        assert self.objection(repair) == "The tests fail once this is merged into main." and "BAD" not in files(store)
 
 
 def test_a_set_up_that_waits_for_a_host_is_said_and_is_not_red(queue, owner, adopted, internet):

@@ -60,13 +60,13 @@ class Tests(Check):
 
 def _command(subject: Subject) -> str:
     task, round = subject.task, subject.round
-    if task and (task.sets_test_command or task.must_pass):
+    if task and (task.kind.has_own_test_command):
         return subject.test_command
     return tests_by_path.command_for(subject.mirror.project_id, subject.test_command, round.base, round.commit)
 
 
 def _warnings(tests: Suite, base: Suite, task: Task | None) -> list[str]:
-    is_repair = task and task.must_pass
+    is_repair = task and task.kind == Task.Kind.REPAIR
     applies = {
         "The test command passed, but seems to have run no test.": tests.passed and outputs.ran_nothing(tests.output),
         "The tests ran out of time.": tests.outcome == Suite.Outcome.TIMED_OUT,
@@ -80,13 +80,13 @@ def _warnings(tests: Suite, base: Suite, task: Task | None) -> list[str]:
 
 def _objection(round: Round, base: Suite, task: Task | None) -> Objection | None:
     """Why a red commit goes back. On a red base it goes back once, and only to an agent."""
-    if task and task.sets_test_command:
+    if task and task.kind == Task.Kind.FOUNDATION:
         return Objection("The proposed test command fails.", feedback.word("red_foundation", round=round))
-    if task and task.must_pass:
+    if task and task.kind == Task.Kind.REPAIR:
         return Objection("The check still fails on the commit.", feedback.word("still_red", round=round))
     if not base.red:
         return Objection("The tests fail on the commit, and pass on its base.", feedback.word("red", round=round))
-    if not task or not task.role or task.told_of_red_base:
+    if not task or not task.kind.has_agent or task.told_of_red_base:
         return None
     line = "The tests fail on the commit, and on its base too."
     return Objection(line, feedback.word("red_base", round=round), about_red_base=True)

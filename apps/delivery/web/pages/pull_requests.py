@@ -9,6 +9,7 @@ from apps.accounts import access
 from apps.accounts.authentication import person
 from apps.accounts.models import MemberRole
 from apps.delivery.commands import submitted_branches
+from apps.delivery.models import Task
 from apps.delivery.state import waiting
 from apps.projects.lookups import project_of
 
@@ -17,7 +18,9 @@ from apps.projects.lookups import project_of
 def listing(request: HttpRequest, pk: int) -> HttpResponse:
     project = project_of(request, pk)
     role = access.role_of(person(request), project.workspace_id) or 0
-    tasks = project.tasks.unfinished().filter(Q(change__number__isnull=False) | Q(role="")).select_related("agent")
+    tasks = (
+        project.tasks.unfinished().filter(Q(change__number__isnull=False) | Task.WITHOUT_AGENT).select_related("agent")
+    )
     reasons = waiting.reasons(tasks := tasks.order_by("pk"))
     context = {
         "project": project,

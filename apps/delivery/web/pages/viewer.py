@@ -39,7 +39,7 @@ class Visit:
 
     @property
     def may_take_over(self) -> bool:
-        return self.may_act and bool(self.task.role) and not self.task.taken_over_by_id
+        return self.may_act and self.task.kind.has_agent and not self.task.taken_over_by_id
 
     @property
     def may_waive(self) -> bool:
