@@ -143,7 +143,7 @@ def configure(
     if target and target != earlier:
         settings["target"] = locate.target(source, target)
     is_retargeted = target is not None and (target or place.default_branch) != earlier
-    if move or is_retargeted or retargeting.blocked_by(project, task_base.NO_BRANCH).exists():
+    if move or is_retargeted or retargeting.blocked_with(project, task_base.NO_BRANCH).exists():
         with suppress(Failure):
             branches = locate.branches(source)
             if not move:

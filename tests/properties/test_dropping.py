@@ -97,7 +97,9 @@ class History:
             return
         task, number = self.landed.pop(index)
         self.share()
-        made = reverting.without(self.mirror, self.batch, self.mirror.tip("batch"), self.mirror.tip("target"), [task])
+        made = reverting.revert_commit(
+            self.mirror, self.batch, self.mirror.tip("batch"), self.mirror.tip("target"), [task]
+        )
         self.git("switch", "-q", "batch")
         self.git("pull", "-q", "--ff-only", self.mirror.path, f"refs/stored/{made}")
         Task.objects.filter(pk=task.pk).update(status=Task.Status.CANCELLED)

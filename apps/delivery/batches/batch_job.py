@@ -47,7 +47,7 @@ def advance(lease: Lease) -> None:
             batch.refresh_from_db()
 
 
-def note(batch: Batch, what: str, actor: Actor = BRABO, reason: str = "") -> None:
+def record_change(batch: Batch, what: str, actor: Actor = BRABO, reason: str = "") -> None:
     session = sessions.standing(batch.project)
     with session_lock(session.pk):
         record(session.pk, BatchChanged(batch=batch.pk, title=batch.title, what=what, reason=reason), actor)
@@ -70,7 +70,7 @@ def _end_empty(batch: Batch, lease: Lease) -> None:
         if batch.is_open and _has_nothing_left(batch):
             batch.status = Batch.Status.CANCELLED
             batch.save()
-            note(batch, "cancelled", reason="No task was left in it.")
+            record_change(batch, "cancelled", reason="No task was left in it.")
 
 
 def _is_time_for_pull(batch: Batch) -> bool:
@@ -97,10 +97,8 @@ def _is_time_for_pull(batch: Batch) -> bool:
 
 
 def _description(batch: Batch) -> str:
-    members = list(batch.tasks.order_by("pk"))
-    landed, left_out = (
-        [task for task in members if (task.status == Status.IN_BATCH) == side] for side in (True, False)
-    )
+    members = batch.tasks.order_by("pk")
+    landed, left_out = list(members.filter(status=Status.IN_BATCH)), list(members.exclude(status=Status.IN_BATCH))
     return feedback.word("batch", landed=landed, left_out=left_out).strip()
 
 
@@ -146,7 +144,7 @@ def _revert(batch: Batch, lease: Lease) -> None:
         _end_drop(batch, batch.revert["tasks"], lease)
         return
     try:
-        commit = reverting.without(mirror, batch, tip, task_base.head_of(mirror, batch.target), dropped)
+        commit = reverting.revert_commit(mirror, batch, tip, task_base.head_of(mirror, batch.target), dropped)
         batch.revert = {"commit": commit, "tasks": batch.dropping}
     except reverting.Entangled as tangle:
         _end_drop(batch, batch.dropping, lease, refusal=str(tangle))
@@ -162,7 +160,7 @@ def _end_drop(batch: Batch, task_ids: list[int], lease: Lease, refusal: str = ""
         batch.refresh_from_db()
         batch.dropping, batch.revert = [pk for pk in batch.dropping if pk not in task_ids], None
         if refusal:
-            note(batch, "could not drop work from", reason=refusal)
+            record_change(batch, "could not drop work from", reason=refusal)
         else:
             for task in batch.tasks.filter(pk__in=task_ids, status=Status.IN_BATCH):
                 with session_lock(task.session_id):
@@ -204,5 +202,5 @@ def _deliver(batch: Batch, head: str, tip: str, lease: Lease) -> None:
                 elif not task.is_finished:
                     membership.release(task, batch)
         if Batch.objects.open().filter(pk=batch.pk).update(status=Batch.Status.MERGED, dropping=[]):
-            note(batch, "merged")
+            record_change(batch, "merged")
         lease.check()

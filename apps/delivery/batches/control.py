@@ -45,7 +45,7 @@ def begin(user: User, project: Project, title: str, chosen: Sequence[Task], plan
     batch = Batch.objects.create(project=project, title=title, target=target, planned_in=planned_in, created_by=user)
     batch.branch = f"brabo/batch-{batch.pk}-{slugify(title)[:40]}".rstrip("-_")
     batch.save()
-    batch_job.note(batch, "started", Actor.of(user))
+    batch_job.record_change(batch, "started", Actor.of(user))
     for task in chosen:
         membership.enrol(task, batch, Actor.of(user))
     schedule.start(job_names.BATCH, batch.pk, None)
@@ -121,7 +121,7 @@ def _check_revert(batch: Batch, dropped: list[Task]) -> None:
         mirror = Mirror.of(batch.project_id)
         mirror.fetch()
         tip, target = task_base.head_of(mirror, batch.branch), task_base.head_of(mirror, batch.target)
-        reverting.without(mirror, batch, tip, target, [*landed, *batch_job.being_dropped(batch)])
+        reverting.revert_commit(mirror, batch, tip, target, [*landed, *batch_job.being_dropped(batch)])
     except reverting.Entangled as tangle:
         raise Conflict(f"{tangle} Drop that work first, or request the change on the pull request.") from None
     except Failure as failure:
@@ -131,7 +131,7 @@ def _check_revert(batch: Batch, dropped: list[Task]) -> None:
 def _withdraw_pull(user: User, batch: Batch) -> None:
     """No approval of the branch as it was may outlast the drop. An agent or a person at work on it goes on."""
     if (pull := batch.pull) and not pull.is_finished:
-        with tasks.taken_by(user, pull):
+        with tasks.locked_for(user, pull):
             if pull.status != Status.IN_PROGRESS and not pull.taken_over_by_id:
                 transitions.expect_commits(pull, reason="a task was dropped from the batch")
 
@@ -147,4 +147,4 @@ def cancel(user: User, batch: Batch) -> None:
                 elif not task.is_finished:
                     tasks.cancel(user, task)
         batch.status, batch.dropping = Batch.Status.CANCELLED, []
-        batch_job.note(batch, "cancelled", Actor.of(user))
+        batch_job.record_change(batch, "cancelled", Actor.of(user))

@@ -1,18 +1,15 @@
 """Moves tasks into a batch and out of it. Call under the project's lock."""
 
-from apps.actions import lifecycle
-from apps.actions.models import Action
 from apps.agents import control
 from apps.core import schedule
 from apps.core.locks import session_lock
 from apps.core.models import Job
 from apps.core.refusals import Conflict
-from apps.delivery import kinds
 from apps.delivery.commands import tasks
 from apps.delivery.events import BatchJoined, BatchLeft
 from apps.delivery.models import Batch, Task
 from apps.delivery.models.tasks import TaskQuerySet
-from apps.delivery.state import job_names, transitions
+from apps.delivery.state import cards, job_names, transitions
 from apps.timeline.record import record
 from apps.timeline.vocabulary import Actor
 
@@ -48,12 +45,9 @@ def release(task: Task, batch: Batch) -> None:
 
 def _redirect(task: Task, batch: Batch | None, target: str, reason: str) -> None:
     """Its agents work on. Its job starts afresh, so that it does not act on the target that it read before."""
-    cards = Action.objects.filter(session=task.session_id, kind__in=kinds.LEAVING)
-    task.batch, task.change.target, task.attempt = batch, target, task.attempt + cards.exists()
-    task.save()
-    task.change.red_target = False
+    task.batch, task.change.target, task.change.red_target = batch, target, False
     task.change.save(update_fields=["target", "red_target"])
-    lifecycle.void(cards, reason)
+    cards.ask_again(task, reason)
     if (job := Job.objects.open().filter(kind=job_names.TASK, subject=task.pk)).exists() or task.change.published:
         schedule.stop(job)
         schedule.start(job_names.TASK, task.pk, task.session_id)

@@ -19,15 +19,17 @@ class Entangled(Exception):
         super().__init__(f"Other work in the batch changed the same lines as “{task.title}”, in {paths}.")
 
 
-def without(mirror: Mirror, batch: Batch, tip: str, target: str, dropped: list[Task]) -> str:
+def revert_commit(mirror: Mirror, batch: Batch, tip: str, target: str, dropped: list[Task]) -> str:
     """The batch's `tip` with a commit on top that reverts each task, the latest first. Nothing is pushed."""
     landed = list(batch.tasks.filter(status=Task.Status.IN_BATCH).select_related("change").order_by("moved_at", "pk"))
     for task in [one for one in reversed(landed) if one in dropped]:
         landed.remove(task)
         tree, fixes = _revert(mirror, task, landed, tip, target)
-        message = f"Revert “{commits.defused(commits.title(task))}”\n\nIt was dropped from the batch."
+        message = f"Revert “{commits.without_host_keywords(commits.title(task))}”\n\nIt was dropped from the batch."
         if fixes:
-            message += f"\nLater fixes to its lines went with it, in {commits.defused(names.listed(fixes))}."
+            message += (
+                f"\nLater fixes to its lines went with it, in {commits.without_host_keywords(names.listed(fixes))}."
+            )
         tip = mirror.commit(tree, [tip], author="brabo", message=message)
     return tip
 

@@ -4,17 +4,14 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 
 from apps.accounts.models import User
-from apps.actions import lifecycle
-from apps.actions.models import Action
 from apps.core import schedule
 from apps.core.locks import session_lock
 from apps.core.models import Job
 from apps.core.refusals import Conflict
-from apps.delivery import kinds
 from apps.delivery.commands import tasks
 from apps.delivery.models import Batch, Change, Task
 from apps.delivery.models.tasks import TaskQuerySet
-from apps.delivery.state import job_names, transitions
+from apps.delivery.state import cards, job_names, transitions
 from apps.projects.models import Project
 
 Status = Task.Status
@@ -49,7 +46,7 @@ def move_pulls(project: Project, carried: Mapping[int, str], *, to_a_host: bool)
             transitions.publish_again(task)
 
 
-def blocked_by(project: Project, words: str) -> TaskQuerySet:
+def blocked_with(project: Project, words: str) -> TaskQuerySet:
     """The tasks that the machine or the repository stopped, for a reason with these words."""
     blocked = Task.objects.filter(project=project, status=Status.BLOCKED, failure_origin="infra", taken_over_by=None)
     return blocked.filter(failure_reason__contains=words).order_by("pk")
@@ -57,7 +54,7 @@ def blocked_by(project: Project, words: str) -> TaskQuerySet:
 
 def resume(user: User, project: Project, words: str) -> None:
     """Retries the tasks that were blocked with these words, and wakes the jobs that wait with them."""
-    for task in blocked_by(project, words):
+    for task in blocked_with(project, words):
         tasks.retry(user, task)
     for job in Job.objects.open().filter(waiting_for__contains=words):
         schedule.start(job.kind, job.subject, job.session_id)
@@ -70,12 +67,9 @@ def _changing(task: Task, reason: str) -> Iterator[None]:
         task.refresh_from_db()
         if tasks.is_being_written(task):
             raise Conflict(f"“{task.title}” is being written to the repository. Try again in a moment.")
-        cards = Action.objects.filter(session=task.session_id, kind__in=kinds.LEAVING)
-        task.attempt += cards.exists()
         yield
-        task.save()
         task.change.save()
-        lifecycle.void(cards, reason)
+        cards.ask_again(task, reason)
         _restart(job_names.TASK, task.pk, task.session_id)
 
 

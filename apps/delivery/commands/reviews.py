@@ -61,7 +61,7 @@ def request_changes(
 ) -> Review:
     """Sends the text and the person's drafts to the same agent, and starts the round count afresh."""
     text = typed(text, "text", limit=TEXT_LIMIT)
-    with tasks.taken_by(user, task):
+    with tasks.locked_for(user, task):
         if reason := why_not_reviewable(task):
             raise Conflict(reason)
         Comment.objects.bulk_create(comments)
@@ -91,7 +91,7 @@ def waive(user: User, finding: Finding, reason: str) -> None:
     verdict, task = finding.verdict, finding.verdict.round.change.task
     access.require(user, task.project.workspace_id, MemberRole.MAINTAINER)
     reason = typed(reason, "reason", limit=COMMENT_LIMIT, required=True)
-    with tasks.taken_by(user, task):
+    with tasks.locked_for(user, task):
         finding.refresh_from_db()
         if not finding.may_be_waived:
             raise Conflict("Only a finding that still blocks, and that no model made, can be waived.")

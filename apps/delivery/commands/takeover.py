@@ -27,7 +27,7 @@ _SIGNER = signing.Signer(salt="takeover", sep="~")
 
 def take_over(user: User, task: Task) -> None:
     """Pauses the task. Its job then stores the work so far, which goes to the person and not to the repository."""
-    with tasks.taken_by(user, task):
+    with tasks.locked_for(user, task):
         if task.taken_over_by or not task.kind.has_agent:
             raise Conflict(f"This work is already in a person's hands, on {task.change.branch}.")
         transitions.interrupt(task, "the task was taken over")
@@ -57,7 +57,7 @@ def hand_back(user: User, task: Task) -> bool:
     except Failure as failure:
         raise Conflict(str(failure)) from failure
     pushed = mirror.tip(task.change.branch)
-    with tasks.taken_by(user, task):
+    with tasks.locked_for(user, task):
         if not task.taken_over_by:
             raise Conflict("Nobody has taken this task over.")
         is_new = bool(pushed and pushed != task.change.published)

@@ -16,13 +16,12 @@ from apps.core import schedule
 from apps.core.locks import session_lock
 from apps.core.refusals import Conflict, Refusal
 from apps.core.text import one_line, typed
-from apps.delivery import kinds
 from apps.delivery.checks import evidence, verdicts
 from apps.delivery.commands import issues
 from apps.delivery.development import handover
 from apps.delivery.events import TaskCreated, TaskRetried
 from apps.delivery.models import Change, Round, Task
-from apps.delivery.state import denials, job_names, machine, project_settings, transitions
+from apps.delivery.state import cards, denials, job_names, machine, project_settings, transitions
 from apps.delivery.state.machine import Cause
 from apps.projects.models import Project
 from apps.timeline import sessions
@@ -86,12 +85,11 @@ def add(
 
 
 def is_being_written(task: Task) -> bool:
-    approved = Action.objects.filter(session_id=task.session_id, kind__in=kinds.LEAVING, status=Action.Status.APPROVED)
-    return approved.exclude(started_at=None).exists()
+    return cards.of(task).filter(status=Action.Status.APPROVED).exclude(started_at=None).exists()
 
 
 @contextmanager
-def taken_by(user: User, task: Task) -> Iterator[None]:
+def locked_for(user: User, task: Task) -> Iterator[None]:
     """Locks an unfinished task for a person's change to it, and reads it afresh."""
     access.require(user, task.project.workspace_id, MemberRole.DEVELOPER)
     with session_lock(task.session_id):
@@ -107,13 +105,13 @@ def taken_by(user: User, task: Task) -> Iterator[None]:
 
 def cancel(user: User, task: Task) -> None:
     """A branch that was published stays in the repository, and its pull request on a host is closed."""
-    with taken_by(user, task):
+    with locked_for(user, task):
         transitions.cancel(task, Actor.of(user))
 
 
 def retry(user: User, task: Task) -> None:
     """Goes on from where the task was blocked, with the same conversation and checkout."""
-    with taken_by(user, task):
+    with locked_for(user, task):
         if task.status != Status.BLOCKED:
             raise Conflict(f"Only a blocked task can be retried, and this one is {task.get_status_display().lower()}.")
         if task.taken_over_by:

@@ -20,7 +20,7 @@ _CLOSE = re.compile(
 )
 
 
-def defused(text: str) -> str:
+def without_host_keywords(text: str) -> str:
     """Without the words that make a host skip CI or close an issue."""
     return _CLOSE.sub(r"\1(\2)", _SKIP.sub(r"(\1\2)", text))
 
@@ -30,9 +30,9 @@ def subject(task: Task, title: str) -> str:
 
     Only a title that a member typed may command the host, as “Fixes #12” does, and no agent's then replaces it.
     """
-    if not task.change.closes and defused(task.title) != task.title:
+    if not task.change.closes and without_host_keywords(task.title) != task.title:
         return task.title
-    return defused(title or task.title)
+    return without_host_keywords(title or task.title)
 
 
 def title(task: Task) -> str:
@@ -47,7 +47,7 @@ def message(task: Task, title: str = "", summary: str = "") -> str:
     A pull request closes an issue only if it goes to the default branch. A commit does on arriving there.
     """
     title = subject(task, title)
-    summary = wrapped(defused(summary))
+    summary = wrapped(without_host_keywords(summary))
     # A batch's task may yet be dropped, and its commit would stay.
     if task.change.closes and not task.batch_id:
         summary = f"{summary}\n\nCloses #{task.change.closes}".strip()

@@ -23,7 +23,7 @@ class Account(Description):
     replies: dict[str, str]
 
 
-def standing(task: Task) -> Description:
+def current(task: Task) -> Description:
     """The description so far. There is none of work that changed nothing, and none that a scanner objected to."""
     mirror, last = Mirror.of(task.project_id), task.change.latest_round
     if last and mirror.tree(last.commit) != mirror.tree(last.base):
@@ -40,7 +40,7 @@ def handed_in(task: Task, report: dict[str, Any]) -> Account:
     title, and a summary that comes alone is a reply.
     """
     title, summary = one_line(report.get("title", ""), TITLE_LIMIT), _bounded(report["summary"])
-    earlier, answers = standing(task), report["replies"]
+    earlier, answers = current(task), report["replies"]
     replies = [one["text"].strip() for one in answers if one["comment"] is None]
     if earlier["summary"] and not title:
         if summary != earlier["summary"]:

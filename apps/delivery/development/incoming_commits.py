@@ -85,7 +85,7 @@ def bring_in(task: Task, lease: Lease) -> None:
         merge, found, others = Merge(mirror.tree(theirs), []), [], []
     others += batch_branch.copied_into(task, mirror, theirs)
     change.published, change.parents, change.checks, change.fetched = theirs, [theirs, *others], [], ""
-    description = descriptions.standing(task)
+    description = descriptions.current(task)
     message = commits.message(task, **description)
     commit = commits.build(task, merge.tree, message)
     if not (base := mirror.merge_base(target, commit)):

@@ -3,14 +3,12 @@
 from itertools import count
 
 from apps.actions import lifecycle
-from apps.actions.models import Action
 from apps.core.failures import InfraFailure
 from apps.core.leases import Lease
 from apps.core.locks import project_lock
-from apps.delivery import kinds
 from apps.delivery.development import batch_branch
 from apps.delivery.models import Change, Task
-from apps.delivery.state import project_settings
+from apps.delivery.state import cards, project_settings
 from apps.repos import branch_names, checkouts, host_retries
 from apps.repos.mirror import Mirror
 
@@ -32,7 +30,7 @@ def unused_name(mirror: Mirror, wanted: str) -> str:
     return next(name for name in names if not mirror.tip(name) and not branch_names.is_blocked(mirror, name))
 
 
-def give_way(task: Task, mirror: Mirror, lease: Lease) -> bool:
+def rename_blocked_branches(task: Task, mirror: Mirror, lease: Lease) -> bool:
     """Renames the task's branch and its batch's, if one such as `feature` blocks them. Says whether it did."""
     change, batch = task.change, task.batch
     before = (change.branch, change.target)
@@ -49,7 +47,7 @@ def give_way(task: Task, mirror: Mirror, lease: Lease) -> bool:
             batch.branch = change.target
             batch.save(update_fields=["branch"])
         change.save(update_fields=["branch", "target"])
-        lifecycle.void(Action.objects.filter(session=task.session_id, kind__in=kinds.LEAVING), "its branch was renamed")
+        lifecycle.void(cards.of(task), "its branch was renamed")
     return True
 
 
@@ -60,7 +58,7 @@ def branch_off(task: Task, lease: Lease) -> None:
     change, mirror = task.change, Mirror.of(task.project_id)
     with host_retries.with_repository():
         mirror.fetch()
-        give_way(task, mirror, lease)
+        rename_blocked_branches(task, mirror, lease)
         batch_branch.prepare(task, mirror)
     base = change.base if task.kind == Task.Kind.REPAIR and change.base else head_of(mirror, change.target)
     change.branch = unused_name(mirror, change.branch)

@@ -16,7 +16,7 @@ from apps.core.leases import Lease
 from apps.delivery.checks import suites, tests_by_path, tree_runs
 from apps.delivery.development import task_base
 from apps.delivery.merge_queue import queued_merge
-from apps.delivery.merge_queue.queued_merge import Member, Outcome
+from apps.delivery.merge_queue.queued_merge import Outcome, QueuedMerge
 from apps.delivery.models import MergeEntry, MergeQueue, Suite, Task
 from apps.delivery.models.checks import CheckSettings
 from apps.repos import host_retries, publishing
@@ -37,7 +37,7 @@ class Group:
 
     def __init__(self, queue: MergeQueue, entries: list[MergeEntry], lease: Lease) -> None:
         self.queue, self.entries, self.lease, self.target = queue, entries, lease, queue.target
-        self.members: list[Member] = []
+        self.members: list[QueuedMerge] = []
         self.at_issue = entries[0]
         """The entry that a failure is put down to."""
 
@@ -46,39 +46,48 @@ class Group:
         self.mirror = Mirror.of(self.queue.project_id)
         self.mirror.fetch()
         self.tip = task_base.head_of(self.mirror, self.target)
-        self._line_up()
+        self._form()
         if not self.members:
             return
-        first, results = self.members[0], [member.entry.tests for member in self.members]
+        first = self.members[0]
         self.at_issue = first.entry
-        green = [count for count, suite in enumerate(results, 1) if suite and suite.passed]
-        unsettled = next(((count, suite) for count, suite in enumerate(results, 1) if suite and not suite.passed), None)
-        if green and (green[0] == 1 or not first.host):
-            self._land(1 if first.host else green[-1])
-        elif not first.entry.tests and first.is_covered_by_evidence:
-            self._land(1)
+        if count := self._ready_to_land():
+            self._land(count)
         elif first.host and not first.entry.tests:
             self._test(1)
-        elif unsettled:
-            self._follow_up(*unsettled)
+        elif not_passed := [(count, suite) for count, suite in self._results() if not suite.passed]:
+            self._follow_up(*not_passed[0])
         elif len(self.members) == LARGEST or not self._has_newcomers():
             self._test(len(self.members))
+
+    def _results(self) -> list[tuple[int, Suite]]:
+        """Each run of the tests that was asked for, with the number of members that its candidate holds."""
+        return [(count, member.entry.tests) for count, member in enumerate(self.members, 1) if member.entry.tests]
+
+    def _ready_to_land(self) -> int:
+        """How many members at the front are known to be green together. A host takes one at a time."""
+        first = self.members[0]
+        most = 1 if first.host else len(self.members)
+        if green := [count for count, suite in self._results() if suite.passed and count <= most]:
+            return green[-1]
+        return 1 if not first.entry.tests and first.is_covered_by_evidence else 0
 
     def _has_newcomers(self) -> bool:
         """Approvals that came while the group was formed are worth taking along, since a run takes far longer."""
         latest = max(entry.pk for entry in self.entries)
         return MergeEntry.objects.ready().filter(queue=self.queue, pk__gt=latest).exists()
 
-    def _line_up(self) -> None:
+    def _form(self) -> None:
         refs = [f"{BRANCHES}/{entry.change.branch}" for entry in self.entries]
         listed = self.mirror.git("for-each-ref", "--format=%(refname) %(objectname)", *refs).text
         tips = dict(line.split(" ") for line in listed.split("\n") if line)
         for entry, ref in zip(self.entries, refs, strict=True):
-            self.at_issue, member = entry, Member(entry, self.mirror, self.lease)
+            self.at_issue, member = entry, QueuedMerge(entry, self.mirror, self.lease)
             if self.members and not member.goes_with(self.members[0]):
                 continue
             self.lease.watch(entry.action.topic)
-            if member.line_up(self.tip, self.members[-1].entry.candidate if self.members else self.tip, tips.get(ref)):
+            onto = self.members[-1].entry.candidate if self.members else self.tip
+            if member.join_group(self.tip, onto, tips.get(ref)):
                 self.members.append(member)
                 if len(self.members) == (settings.BRABO_POOLS["suites"] if member.host else LARGEST):
                     return
@@ -88,7 +97,7 @@ class Group:
         if not self._request(self.members[:count]):
             self._land(count)
 
-    def _request(self, members: list[Member]) -> bool:
+    def _request(self, members: list[QueuedMerge]) -> bool:
         """Asks for the tests that these changes call for, on the last one's candidate."""
         last, own = members[-1], [member.own_command for member in members]
         if command := _in_turn([*own, *self._usual_commands(members), *self._required_commands(members)]):
@@ -97,12 +106,12 @@ class Group:
                 last.entry.save()
         return bool(command)
 
-    def _usual_commands(self, members: list[Member]) -> list[str]:
+    def _usual_commands(self, members: list[QueuedMerge]) -> list[str]:
         span = (members[0].entry.onto, members[-1].entry.candidate)
         wholes = dict.fromkeys(member.usual_command for member in members if member.task.kind != Task.Kind.FOUNDATION)
         return [tests_by_path.command_for(self.queue.project_id, whole, *span) for whole in wholes]
 
-    def _required_commands(self, members: list[Member]) -> list[str]:
+    def _required_commands(self, members: list[QueuedMerge]) -> list[str]:
         """Two changes that each pass one can fail it together. One whose failure a person waived is left out."""
         if not (required := CheckSettings.of(self.queue.project_id).required_commands):
             return []
@@ -134,7 +143,7 @@ class Group:
                 self._request([member])
         return [member.entry.tests for member in behind if member.entry.tests and not member.entry.tests.outcome]
 
-    def _on_target(self, suspects: list[Member]) -> Suite | None:
+    def _on_target(self, suspects: list[QueuedMerge]) -> Suite | None:
         """A red result is the changes' fault only if the target alone is green.
 
         A change's own command is left out, since the target is expected to fail the check that a repair is for.
@@ -149,7 +158,7 @@ class Group:
         self._await([known], f"the tests of {self.target} alone, since the merged result is red.", suspects)
         return known
 
-    def _onto_red_target(self, suspects: list[Member], alone: Suite) -> None:
+    def _onto_red_target(self, suspects: list[QueuedMerge], alone: Suite) -> None:
         """Nothing can be learnt by bisecting, so each is asked about again, unless its approval knew of this."""
         if suspects[0].accepts_red:
             self._land(len(suspects))
@@ -160,10 +169,10 @@ class Group:
             with suppress(queued_merge.Withdrawn):
                 member.refuse(Outcome.RED_TARGET, failure)
 
-    def _await(self, wanted: list[Suite], reason: str, members: list[Member]) -> None:
+    def _await(self, wanted: list[Suite], reason: str, members: list[QueuedMerge]) -> None:
         if not wanted[0].outcome:
             for member in members:
-                queued_merge.say_why(member.entry, self.lease, reason)
+                queued_merge.record_wait(member.entry, self.lease, reason)
         tree_runs.wait(self.lease, wanted, reason)
 
     def _land(self, count: int) -> None:
@@ -186,7 +195,7 @@ class Group:
             else:
                 raise
 
-    def _write(self, members: list[Member]) -> None:
+    def _write(self, members: list[QueuedMerge]) -> None:
         last = members[-1].entry
         if members[0].host:
             members[0].merge_on_host()
@@ -196,6 +205,6 @@ class Group:
             member.entry.tests = last.tests
             member.note_merged(last.candidate)
 
-    def _step_aside(self, member: Member, reason: str, seconds: float) -> None:
+    def _step_aside(self, member: QueuedMerge, reason: str, seconds: float) -> None:
         member.entry.alone = True
         queued_merge.park(member.entry, self.lease, reason, seconds)

@@ -32,6 +32,14 @@ class Withdrawn(Exception):
     """The entry's action was voided while the queue worked on it."""
 
 
+class Clash(Exception):
+    """A change cannot be merged onto a commit."""
+
+    def __init__(self, outcome: str, reason: str) -> None:
+        super().__init__(reason)
+        self.outcome = outcome
+
+
 @contextmanager
 def still_queued(entry: MergeEntry, lease: Lease) -> Iterator[None]:
     with session_lock(entry.action.session_id), lease.atomic():
@@ -50,7 +58,7 @@ def leave(entry: MergeEntry, outcome: str, failure: Failure | None = None) -> No
     schedule.announce(entry.change.task.topic)
 
 
-def say_why(entry: MergeEntry, lease: Lease, reason: str) -> None:
+def record_wait(entry: MergeEntry, lease: Lease, reason: str) -> None:
     if reason != entry.waiting_for:
         with still_queued(entry, lease):
             entry.waiting_for = reason
@@ -60,14 +68,14 @@ def say_why(entry: MergeEntry, lease: Lease, reason: str) -> None:
 
 def park(entry: MergeEntry, lease: Lease, reason: str, seconds: float) -> None:
     """The person can withdraw the merge meanwhile, and its next turn first looks whether it was made."""
-    say_why(entry, lease, reason)
+    record_wait(entry, lease, reason)
     with still_queued(entry, lease):
         lifecycle.postpone(entry.action)
         entry.parked_until = timezone.now() + timedelta(seconds=seconds)
         entry.save(update_fields=["parked_until", "alone"])
 
 
-class Member:
+class QueuedMerge:
     def __init__(self, entry: MergeEntry, mirror: Mirror, lease: Lease) -> None:
         assert isinstance(entry.action.proposal, GitMerge)
         self.entry, self.mirror, self.lease, self.approved = entry, mirror, lease, entry.action.proposal
@@ -103,7 +111,7 @@ class Member:
         """The candidate is the very commit that the card showed, and nothing more would be run on it."""
         return self.entry.candidate == self.change.published and self.usual_command in ("", self.task.test_command)
 
-    def goes_with(self, first: "Member") -> bool:
+    def goes_with(self, first: "QueuedMerge") -> bool:
         alike = (bool(self.host), self.accepts_red) == (bool(first.host), first.accepts_red)
         return alike and not (self.entry.alone or first.entry.alone)
 
@@ -114,44 +122,56 @@ class Member:
         with self.queued():
             leave(self.entry, outcome, failure)
 
-    def line_up(self, tip: str, onto: str, branch_tip: str | None) -> bool:
-        """Makes its candidate on `onto`, which is the target's `tip` or a candidate. False if it has none."""
-        entry, begun = self.entry, bool(self.entry.action.started_at)
-        is_current = entry.onto == onto and bool(entry.candidate or onto != tip)
-        if (self.host or begun or not is_current) and self.has_landed(tip, by_brabo=begun):
+    def join_group(self, tip: str, onto: str, branch_tip: str | None) -> bool:
+        """Gives the entry a candidate, which is its commit merged onto `onto`. Says whether it has one.
+
+        `onto` is the target's `tip` for a group's first merge, and the candidate of the one ahead for the others.
+        """
+        was_begun, was_tried = bool(self.entry.action.started_at), self._was_tried_on(onto, tip)
+        may_be_merged = self.host or was_begun or not was_tried
+        if may_be_merged and self._leave_if_merged(tip, by_brabo=was_begun):
             return False
-        if begun:
-            lifecycle.postpone(entry.action)
-        if self._was_pushed_to(branch_tip):
+        if was_begun:
+            lifecycle.postpone(self.entry.action)
+        if self._leave_if_pushed_to(branch_tip):
             return False
-        if is_current:
-            return bool(entry.candidate)
+        return bool(self.entry.candidate) if was_tried else self._make_candidate(tip, onto)
+
+    def _was_tried_on(self, onto: str, tip: str) -> bool:
+        """Whether an earlier step's candidate or clash still holds."""
+        clashed_with_one_that_landed = not self.entry.candidate and onto == tip
+        return self.entry.onto == onto and not clashed_with_one_that_landed
+
+    def _make_candidate(self, tip: str, onto: str) -> bool:
+        entry = self.entry
         if not self.mirror.is_ancestor(self.change.base, tip):
             with self.queued():
                 transitions.block_as_rewritten(Task.objects.get(pk=self.task.pk))
             return False
         entry.onto, entry.tests, entry.target_tests = onto, None, None
-        clash = self._merge_onto(onto)
+        try:
+            entry.candidate, clash = self._merged_onto(onto), None
+        except Clash as found:
+            entry.candidate, clash = "", found
         with self.queued():
-            entry.candidate = "" if clash else entry.candidate
             entry.save()
             # A clash with an entry ahead is not this one's fault until that entry has landed.
             if clash and onto == tip:
-                leave(entry, *clash)
+                leave(entry, clash.outcome, ModelFailure(str(clash)))
         return not clash
 
-    def _merge_onto(self, onto: str) -> tuple[str, Failure] | None:
-        head = self.entry.candidate = self.change.published
-        if not self.mirror.is_ancestor(onto, head):
-            merge = self.mirror.merge(onto, head)
+    def _merged_onto(self, onto: str) -> str:
+        """The published commit with `onto` merged in. Raises `Clash`."""
+        commit = self.change.published
+        if not self.mirror.is_ancestor(onto, commit):
+            merge = self.mirror.merge(onto, commit)
             if merge.conflicts:
-                paths = names.listed(merge.conflicts)
-                return Outcome.CONFLICT, ModelFailure(f"It conflicts with {self.target} in {paths}.")
-            parents = [head, onto] if self.host else [onto, head]
-            self.entry.candidate = self.mirror.commit(merge.tree, parents, author="brabo", message=self._message)
-        if duplicates := migration_numbers.added_twice(self.mirror, onto, self.entry.candidate):
-            return Outcome.DUPLICATE, ModelFailure(f"{' '.join(duplicates[:10])} Renumber this change's migrations.")
-        return None
+                raise Clash(Outcome.CONFLICT, f"It conflicts with {self.target} in {names.listed(merge.conflicts)}.")
+            parents = [commit, onto] if self.host else [onto, commit]
+            commit = self.mirror.commit(merge.tree, parents, author="brabo", message=self._message)
+        if duplicates := migration_numbers.added_twice(self.mirror, onto, commit):
+            raise Clash(Outcome.DUPLICATE, f"{' '.join(duplicates[:10])} Renumber this change's migrations.")
+        return commit
 
     @property
     def _message(self) -> str:
@@ -160,7 +180,7 @@ class Member:
         pull = f"pull request #{self.number} from " if self.number else ""
         return f"Merge {pull}{self.approved.branch}\n\n{commits.title(self.task)}"
 
-    def has_landed(self, tip: str, *, by_brabo: bool) -> bool:
+    def _leave_if_merged(self, tip: str, *, by_brabo: bool) -> bool:
         """Read from git. After a squash or a rebase, the host says which commit to look for."""
         pull = self.host.pull(self.number) if self.host else None
         if pull and pull.target != self.target:
@@ -180,7 +200,7 @@ class Member:
             leave(self.entry, Outcome.MERGED)
             transitions.merged(Task.objects.get(pk=self.task.pk), tip, by_brabo=by_brabo)
 
-    def _was_pushed_to(self, tip: str | None) -> bool:
+    def _leave_if_pushed_to(self, tip: str | None) -> bool:
         """An approval holds for its commit, and for Brabo's own update of it from the target."""
         if not tip or tip == self.change.published:
             return False
@@ -201,7 +221,7 @@ class Member:
         except Behind:
             self._update_branch()
             raise NotYet("the host to take in the updated branch.") from None
-        if not self.has_landed(self.entry.onto, by_brabo=True):
+        if not self._leave_if_merged(self.entry.onto, by_brabo=True):
             raise NotYet(f"the merge to show in {self.target}.")
 
     def _update_branch(self) -> None:

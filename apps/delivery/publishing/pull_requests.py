@@ -33,7 +33,7 @@ def publish(task: Task, lease: Lease) -> None:
     if commit_address.opened_new_round(task, round, lease):
         return
     if not task.change.published:
-        task_base.give_way(task, Mirror.of(task.project_id), lease)
+        task_base.rename_blocked_branches(task, Mirror.of(task.project_id), lease)
     action = cards.await_approval(task, lease, _publishing(task, round))
     if not action.started_at and _is_outdated(task, action, lease):
         return
@@ -79,7 +79,7 @@ def _is_outdated(task: Task, action: Action, lease: Lease) -> bool:
     if change.number or (change.published and not was_batched):
         return False
     mirror.fetch()
-    if task_base.give_way(task, mirror, lease):
+    if task_base.rename_blocked_branches(task, mirror, lease):
         return True
     batch_branch.prepare(task, mirror)
     tip = task_base.head_of(mirror, change.target)

@@ -26,7 +26,7 @@ def judge(task: Task, lease: Lease) -> None:
             return
         round.outcome = Round.Outcome.PASSED
         round.save()
-        developers.note_passed(task)
+        developers.reset_blocked_count(task)
         if transitions.has_unread_words(task):
             transitions.send_back_to_read(task, Cause.MESSAGE_UNREAD)
             return

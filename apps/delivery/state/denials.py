@@ -4,13 +4,12 @@ from apps.actions.models import Action, ActionQuerySet
 from apps.agents import control
 from apps.agents.models import Keep
 from apps.core.text import storable
-from apps.delivery import kinds
 from apps.delivery.models import Task
-from apps.delivery.state import feedback
+from apps.delivery.state import cards, feedback
 
 
 def with_reasons(task: Task) -> ActionQuerySet:
-    denied = Action.objects.filter(session=task.session_id, kind__in=kinds.LEAVING, status=Action.Status.DENIED)
+    denied = cards.of(task).filter(status=Action.Status.DENIED)
     return denied.exclude(decided_by=None).exclude(reason="").order_by("pk")
 
 

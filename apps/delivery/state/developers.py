@@ -27,7 +27,7 @@ def staff(project_id: int, module: str, count: int) -> list[Agent]:
     return agents
 
 
-def note_blocked(task: Task) -> None:
+def count_blocked(task: Task) -> None:
     """A task that blocks again after Retry is still one task."""
     armed = Developer.objects.filter(pk=task.agent_id or 0, blocked_in_a_row__lt=Developer.PAUSE_AFTER)
     if task.attempt == 1 and armed.update(blocked_in_a_row=F("blocked_in_a_row") + 1) and not armed.exists():
@@ -35,7 +35,7 @@ def note_blocked(task: Task) -> None:
         record(task.session_id, AgentPaused(tasks=Developer.PAUSE_AFTER), Actor.of(task.agent))
 
 
-def note_passed(task: Task) -> None:
+def reset_blocked_count(task: Task) -> None:
     Developer.objects.filter(pk=task.agent_id or 0, blocked_in_a_row__lt=Developer.PAUSE_AFTER).update(
         blocked_in_a_row=0
     )

@@ -60,7 +60,7 @@ def block(task: Task, failure: Failure) -> None:
     record(task.session_id, TaskBlocked(task=task.pk, origin=failure.origin, reason=task.failure_reason))
     denials.tell_agent(task)
     if task.blocked_in in (Status.IN_PROGRESS, Status.IN_REVIEW) and not task.is_paused:
-        developers.note_blocked(task)
+        developers.count_blocked(task)
 
 
 def send_back(task: Task, cause: Cause, objection: str, feedback: str, keep: Keep = Keep.LATEST) -> None:
