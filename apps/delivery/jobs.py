@@ -7,8 +7,8 @@ from apps.core.schedule import reconciler
 from apps.delivery.batches import batch_job
 from apps.delivery.checks import evidence, suites, tree_runs
 from apps.delivery.checks.browser import page_runs
-from apps.delivery.development import dev
-from apps.delivery.flow import polling, pruning, task_job, team
+from apps.delivery.development import dev, team
+from apps.delivery.flow import polling, pruning, task_job
 from apps.delivery.merge_queue import queue_job
 from apps.delivery.models import Suite
 from apps.delivery.models.checks import Look

@@ -20,8 +20,8 @@ from apps.core import schedule
 from apps.core.locks import session_lock
 from apps.core.models import Job, News
 from apps.core.text import one_line
+from apps.delivery.development.team import Team
 from apps.delivery.flow import task_job
-from apps.delivery.flow.team import Team
 from apps.delivery.models import Batch, Developer, Task
 from apps.delivery.state import job_names
 from apps.llm.models import Call

@@ -11,7 +11,7 @@ from apps.core import schedule
 from apps.core.leases import Lease, LeaseLost
 from apps.core.models import Job, Machine
 from apps.delivery.commands import tasks
-from apps.delivery.flow import team
+from apps.delivery.development import team
 from apps.delivery.models import Developer
 from apps.delivery.state import developers, job_names
 from apps.llm.models import Call

@@ -17,8 +17,7 @@ from apps.core.leases import Lease
 from apps.delivery.checks import linting, tests_by_path
 from apps.delivery.checks.browser.tool import LookAtPage
 from apps.delivery.checks.catalogue import rules
-from apps.delivery.development import briefing, ignored_files, task_base
-from apps.delivery.flow import team
+from apps.delivery.development import briefing, ignored_files, task_base, team
 from apps.delivery.models import DeliverySettings, Task
 from apps.delivery.models.checks import CheckSettings
 from apps.environments import sandboxes
@@ -119,7 +118,7 @@ class Dev(Role):
             checks=CheckSettings.of(task.project_id),
             protected=rules.protected_globs(task),
             linters=linting.linters_at(mirror, base),
-            routes=[] if task.must_pass else tests_by_path.routes_at(mirror, base, task.test_command),
+            routes=[] if task.kind == Task.Kind.REPAIR else tests_by_path.routes_at(mirror, base, task.test_command),
             **briefing.repository(mirror, base),
             **sandboxes.described(mirror, base),
         )
