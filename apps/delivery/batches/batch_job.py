@@ -58,7 +58,7 @@ def being_dropped(batch: Batch) -> list[Task]:
 
 
 def _has_nothing_left(batch: Batch) -> bool:
-    """A brief that is still open may yet add tasks to its batch."""
+    """Whether the batch has no unfinished task, and no open brief that may yet add one."""
     if batch.tasks.unfinished().exists() or (batch.pull and not batch.pull.is_finished):
         return False
     return not (batch.planned_in and batch.planned_in.is_open)
@@ -74,7 +74,7 @@ def _end_empty(batch: Batch, lease: Lease) -> None:
 
 
 def _is_time_for_pull(batch: Batch) -> bool:
-    """When every task is on the branch, or is stuck, or comes after one that is.
+    """Whether a person asked, or every task is on the branch, or is stuck, or comes after one that is.
 
     A task is stuck when it is blocked, or held for a person, or is outside the batch and waits for its merge.
     """
@@ -103,7 +103,7 @@ def _description(batch: Batch) -> str:
 
 
 def _open_pull(batch: Batch, lease: Lease) -> None:
-    """It is a dev's task, so that a conflict, a red result or a review has an agent to go to."""
+    """Makes the task that is the batch's pull request. It is a dev's, so that an objection has an agent to go to."""
     mirror = Mirror.of(batch.project_id)
     mirror.fetch()
     head, tip = task_base.head_of(mirror, batch.branch), task_base.head_of(mirror, batch.target)
@@ -136,7 +136,7 @@ def _keep_pull_current(batch: Batch, lease: Lease) -> None:
 
 
 def _revert(batch: Batch, lease: Lease) -> None:
-    """The revert is stored with the tasks that it covers, so after a crash it is found and not made again."""
+    """Reverts the dropped tasks. The commit is stored before its push, so that after a crash it is not made again."""
     mirror, dropped = Mirror.of(batch.project_id), being_dropped(batch)
     mirror.fetch()
     tip = task_base.head_of(mirror, batch.branch)
@@ -177,13 +177,13 @@ def _end_drop(batch: Batch, task_ids: list[int], lease: Lease, refusal: str = ""
 
 
 def _merged_head(pull: Task) -> str:
-    """On a host, a person may have merged commits that Brabo had not yet taken into the pull request."""
+    """The pull request's head when it was merged. On a host it may have commits that Brabo had not yet seen."""
     host = connections.of(pull.project_id) if pull.change.url else None
     return host.pull(pull.change.number or 0).head if host else pull.change.published
 
 
 def _deliver(batch: Batch, head: str, tip: str, lease: Lease) -> None:
-    """A task is merged only if git shows it in what reached the target. The others go on by themselves."""
+    """Ends a merged batch. Its tasks that git shows in the target are merged, and the others go on by themselves."""
     mirror, members = Mirror.of(batch.project_id), batch.tasks.unfinished().select_related("change")
     arrived = [
         task.pk

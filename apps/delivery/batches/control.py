@@ -38,7 +38,7 @@ def create(user: User, project: Project, task_ids: Sequence[int], title: str = "
 
 
 def begin(user: User, project: Project, title: str, chosen: Sequence[Task], planned_in: Session | None = None) -> Batch:
-    """Call under the project's lock. The branch is made when the first task needs it."""
+    """Starts a batch with these tasks. Its branch is made when the first needs it. Call under the project's lock."""
     access.require(user, project.workspace_id, ROLE_NEEDED)
     title = tasks.checked_words(title, "")["title"]
     target = chosen[0].change.target if chosen else project_settings.target_of(project)
@@ -80,7 +80,7 @@ def add(user: User, batch: Batch, task_ids: Sequence[int]) -> None:
 
 
 def open_pull(user: User, batch: Batch) -> None:
-    """With what is on the branch now. Tasks that arrive later are added to it, and it asks again."""
+    """Asks for the pull request now. Tasks that arrive later are added to it, and it asks again."""
     with _changing(user, batch):
         if batch.pull and not batch.pull.is_finished:
             raise Conflict("This batch has its pull request already.")
@@ -129,7 +129,7 @@ def _check_revert(batch: Batch, dropped: list[Task]) -> None:
 
 
 def _withdraw_pull(user: User, batch: Batch) -> None:
-    """No approval of the branch as it was may outlast the drop. An agent or a person at work on it goes on."""
+    """Sends the pull request back to its gates, so that no approval outlasts a drop. Work on it goes on."""
     if (pull := batch.pull) and not pull.is_finished:
         with tasks.locked_for(user, pull):
             if pull.status != Status.IN_PROGRESS and not pull.taken_over_by_id:

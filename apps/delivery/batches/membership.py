@@ -37,14 +37,14 @@ def enrol(task: Task, batch: Batch, actor: Actor) -> None:
 
 
 def release(task: Task, batch: Batch) -> None:
-    """The batch was merged without it, so it goes on as a task of its own. Also needs its session's lock."""
+    """Makes a task that its batch was merged without a task of its own. It also needs the session's lock."""
     record(task.session_id, BatchLeft(batch=batch.pk, title=batch.title, target=batch.target))
     transitions.publish_again(task)
     _redirect(task, None, batch.target, "its batch was merged")
 
 
 def _redirect(task: Task, batch: Batch | None, target: str, reason: str) -> None:
-    """Its agents work on. Its job starts afresh, so that it does not act on the target that it read before."""
+    """Gives the task another batch and target. Its agents work on, but its job, which read the old target, restarts."""
     task.batch, task.change.target, task.change.red_target = batch, target, False
     task.change.save(update_fields=["target", "red_target"])
     cards.ask_again(task, reason)

@@ -25,7 +25,7 @@ Stored = list[dict[str, Any]]
 
 
 def configure(user: User, project: Project, **changes: Any) -> CheckSettings:
-    """Takes the fields of `CheckSettings`. After a refusal nothing has changed."""
+    """Checks and stores changes to the fields of `CheckSettings`. After a refusal nothing has changed."""
     access.require(user, project.workspace_id, ROLE_NEEDED)
     checked = {name: None if value is None else _CHECKS[name](value, name) for name, value in changes.items()}
     with project_lock(project.pk):
@@ -55,7 +55,7 @@ def _lines(texts: Iterable[str], field: str, most: int, limit: int = LINE_LIMIT)
 
 
 def checked_globs(texts: list[str], field: str) -> list[str]:
-    """`a, b` is two globs, as it is before a command. Taken as one it would match nothing, and guard nothing."""
+    """Reads lines as globs. `a, b` is two, since as one it would match nothing and guard nothing."""
     parts = [part for line in _lines(texts, field, MOST_GLOBS) for part in re.split(r",(?![^{]*\})", line)]
     found = _lines((re.sub(r"""^\s*(["'`])(.*)\1\s*$""", r"\2", part) for part in parts), field, MOST_GLOBS)
     for glob in found:
@@ -95,7 +95,7 @@ def _pages(texts: list[str], field: str) -> list[str]:
 
 
 def _page(text: str, field: str) -> str:
-    """An address copied from the browser, of the project on the person's own machine, stands for its path."""
+    """Reads a page's path. An address on the person's own machine, copied from the browser, stands for its path."""
     path = re.sub(r"^(?:https?://)?(?:localhost|127\.0\.0\.1)(?::\d+)?(?=/|$)", "", text, flags=re.IGNORECASE)
     if re.match(r"\w+://|//", path):
         raise Refusal(f"“{one_line(text)}” is another site's address. Give a path, such as /cart/.", field)

@@ -18,7 +18,7 @@ Status = Task.Status
 
 
 def retarget(project: Project, gone: Collection[str], target: str) -> None:
-    """What was to go into one of the branches that are gone now goes into the target."""
+    """Points the tasks and batches that were to go into a branch that is gone at the new target."""
     for task in project.tasks.unfinished().filter(change__target__in=gone).order_by("pk"):
         with _changing(task, f"its target is now {target}"):
             task.change.target, task.change.red_target = target, False
@@ -28,7 +28,7 @@ def retarget(project: Project, gone: Collection[str], target: str) -> None:
 
 
 def move_pulls(project: Project, carried: Mapping[int, str], *, to_a_host: bool) -> None:
-    """`carried` has the new address of each pull request that came along, by its change's id.
+    """Gives each pull request that came along its new address, which `carried` has by its change's id.
 
     The others are opened again, since at the new place their numbers may be those of other people's.
     """
@@ -62,7 +62,7 @@ def resume(user: User, project: Project, words: str) -> None:
 
 @contextmanager
 def _changing(task: Task, reason: str) -> Iterator[None]:
-    """Its cards are asked again. Its job starts afresh, so that it does not act on what it read before."""
+    """Locks the task for a change, then asks its cards again and restarts its job, which read the old values."""
     with session_lock(task.session_id):
         task.refresh_from_db()
         if tasks.is_being_written(task):

@@ -40,7 +40,7 @@ def drafts(user: User, task: Task) -> QuerySet[Comment]:
 def comment(
     user: User, task: Task, *, path: str, line: int, text: str, side: str = "new", commit: str = "", since: str = ""
 ) -> Comment:
-    """Not yet saved: saving it makes it a draft. `since` and `commit` are the ends of the diff that was shown."""
+    """Makes a comment on a line of the diff from `since` to `commit`. It becomes a draft when the caller saves it."""
     access.require(user, task.project.workspace_id, MemberRole.DEVELOPER)
     text = typed(text, "text", limit=COMMENT_LIMIT, required=True)
     rounds = {round.commit: round for round in task.change.rounds.all()}
@@ -75,7 +75,7 @@ def request_changes(
 
 
 def send(task: Task, review: Review, comments: int) -> None:
-    """Call under the session's lock."""
+    """Sends a review to the task's agent. Call under the session's lock."""
     requested = ChangesRequested(review=review.pk, text=review.text, comments=comments)
     record(task.session_id, requested, Actor("person", review.by, review.author_id))
     transitions.interrupt(task, "changes were requested")
@@ -87,7 +87,7 @@ def send(task: Task, review: Review, comments: int) -> None:
 
 
 def waive(user: User, finding: Finding, reason: str) -> None:
-    """It holds for that one finding in later rounds too. A task that only waived findings blocked goes on."""
+    """Waives a finding, for later rounds too. A task that only waived findings blocked goes on."""
     verdict, task = finding.verdict, finding.verdict.round.change.task
     access.require(user, task.project.workspace_id, MemberRole.MAINTAINER)
     reason = typed(reason, "reason", limit=COMMENT_LIMIT, required=True)

@@ -49,7 +49,7 @@ def store_work(task: Task, lease: Lease) -> None:
 
 
 def hand_back(user: User, task: Task) -> bool:
-    """Says whether the branch has anything new. If not, the task goes on from where it was."""
+    """Ends a take-over, and says whether the branch has anything new. If not, the task goes on from where it was."""
     access.require(user, task.project.workspace_id, MemberRole.DEVELOPER)
     try:
         mirror = Mirror.of(task.project_id)
@@ -79,7 +79,7 @@ def hand_back(user: User, task: Task) -> bool:
 
 
 def fetch_command(task: Task, request: HttpRequest) -> str | None:
-    """The address is its own key. It gives one commit and its history, until the task is handed back."""
+    """The git command that fetches the work. Its address is its own key, and lasts until the hand-back."""
     if not (task.taken_over_by_id and task.handed_commit) or task.is_finished:
         return None
     url = request.build_absolute_uri(

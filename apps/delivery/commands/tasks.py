@@ -44,7 +44,7 @@ def create(
     base_branch: str = "",
     attachments: Ids = (),
 ) -> Task:
-    """A title that is the URL of one of the repository's issues starts the task from that issue."""
+    """Makes a task from what a person typed. A title that is the URL of an issue starts the task from that issue."""
     access.require(user, project.workspace_id, MemberRole.DEVELOPER)
     issue = issues.named_by(project, title)
     words = checked_words(one_line(issue.title, TITLE_LIMIT) if issue else title, description)
@@ -72,7 +72,7 @@ def checked_words(title: str, description: str) -> dict[str, Any]:
 def add(
     project: Project, actor: Actor, after: Sequence[Task] = (), change: dict[str, Any] | None = None, **fields: Any
 ) -> Task:
-    """The one place that makes tasks, from fields that have been checked."""
+    """Stores a task with its session and its change, from fields that have been checked. All tasks are made here."""
     session = sessions.create(Session.Kind.TASK, fields["title"], project.workspace_id, project)
     task = Task.objects.create(project=project, session=session, **fields)
     task.after.set(after)
@@ -85,6 +85,7 @@ def add(
 
 
 def is_being_written(task: Task) -> bool:
+    """Whether a push or a merge of the task has begun, and has not ended."""
     return cards.of(task).filter(status=Action.Status.APPROVED).exclude(started_at=None).exists()
 
 
@@ -104,7 +105,7 @@ def locked_for(user: User, task: Task) -> Iterator[None]:
 
 
 def cancel(user: User, task: Task) -> None:
-    """A branch that was published stays in the repository, and its pull request on a host is closed."""
+    """Cancels the task. A published branch stays in the repository, and its pull request on a host is closed."""
     with locked_for(user, task):
         transitions.cancel(task, Actor.of(user))
 

@@ -12,7 +12,7 @@ TREE_LINES = 200
 
 
 def outline(paths: list[str]) -> str:
-    """Every path if they fit, and otherwise the deepest level of folders that does."""
+    """Lists every path if they fit, and otherwise the deepest level of folders that does."""
     deepest = max((path.count("/") for path in paths), default=0)
     for depth in range(min(deepest, 8) + 1, 0, -1):
         groups = Counter(

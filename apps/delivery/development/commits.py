@@ -21,7 +21,7 @@ _CLOSE = re.compile(
 
 
 def without_host_keywords(text: str) -> str:
-    """Without the words that make a host skip CI or close an issue."""
+    """The text with the words disarmed that make a host skip CI or close an issue."""
     return _CLOSE.sub(r"\1(\2)", _SKIP.sub(r"(\1\2)", text))
 
 
@@ -57,7 +57,7 @@ def message(task: Task, title: str = "", summary: str = "") -> str:
 
 
 def wrapped(markdown: str) -> str:
-    """With long lines of prose broken for a commit's body. Code, tables and headings would change their meaning."""
+    """Breaks long lines of prose for a commit's body. Code, tables and headings stay, or their meaning would change."""
     lines = markdown.splitlines()
     blocks = _MARKDOWN.parse("\n".join(lines))
     for at in (at for block in blocks if block.type == "paragraph_open" and block.map for at in range(*block.map)):
@@ -73,7 +73,7 @@ def _author(task: Task) -> str:
 
 
 def build(task: Task, tree: str, message: str) -> str:
-    """On the change's parents. Files that are already published need no new commit."""
+    """Commits the tree on the change's parents. Files that are already published need no new commit."""
     change, mirror = task.change, Mirror.of(task.project_id)
     if change.parents == [change.published] and tree == mirror.tree(change.published):
         return change.published

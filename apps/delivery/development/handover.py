@@ -65,7 +65,7 @@ def open_round(task: Task, cause: Cause, actor: Actor, **fields: Any) -> None:
 
 
 def _store_unfinished_work(task: Task, lease: Lease) -> None:
-    """If this fails, the folder still has the work, and the person needs the first cause more than this one."""
+    """Stores the checkout's files if it can. If not, the folder has them, and the run's own failure matters more."""
     if task.checkout_id:
         with suppress(Failure, checkouts.TreeRefused):
             checkouts.snapshot(task.checkout_id, lease)

@@ -21,10 +21,7 @@ _MAKES_FILES = re.compile(r"(?:>|\b(?:tee|touch|cp|mv)\b)[^;&|\n]*")
 
 
 def check(context: ToolContext, task: Task, tree: str) -> list[str]:
-    """Raises `ToolError` once for each such file, so that handing in again leaves it out on purpose.
-
-    Gives those that stay out.
-    """
+    """Raises `ToolError` once for each new file that git ignores. Handing in again leaves it out on purpose."""
     assert task.checkout_id
     paths = (
         visit.path.removeprefix(f"{WORKSPACE}/")
@@ -44,7 +41,7 @@ def check(context: ToolContext, task: Task, tree: str) -> list[str]:
 
 
 def _meant(context: ToolContext, task: Task, tree: str, paths: list[str]) -> set[str]:
-    """Those that the agent's commands or its change name. What only a build or a test run made is named nowhere.
+    """The paths that the agent's commands or its change name. What only a build or a test run made is named nowhere.
 
     A compiler's output shares its name with its source, so such a file counts only if a command plainly made it.
     """

@@ -20,7 +20,10 @@ SAME_REFUSALS = 3
 
 
 def bring_target_in(task: Task, entry: MergeEntry, lease: Lease) -> None:
-    """The target clashes with the work, or the two are red together. In a batch, no card would end a loop of this."""
+    """Merges the target into work that the queue refused, and sends it back to its agent.
+
+    It gives up after a few refusals, since in a batch no card would end the loop.
+    """
     change, objection = task.change, entry.action.failure_reason
     refusals = change.merge_entries.filter(outcome=entry.outcome, onto=entry.onto, action__attempt=task.attempt)
     if refusals.count() >= SAME_REFUSALS:
@@ -40,7 +43,7 @@ def bring_target_in(task: Task, entry: MergeEntry, lease: Lease) -> None:
 
 
 def start_over_on(task: Task, tip: str, lease: Lease, action: Action) -> None:
-    """The target was rewritten, and publishing the work as it is would bring back the commits that were removed."""
+    """Carries the work over to a rewritten target. Published as it is, it would bring back the removed commits."""
     change, mirror = task.change, Mirror.of(task.project_id)
     # As a child of the old base, the new target merges with the work's own changes and with nothing else.
     stand_in = mirror.commit(mirror.tree(tip), [change.base], author="brabo", message="The rewritten target")
@@ -62,14 +65,14 @@ def start_over_on(task: Task, tip: str, lease: Lease, action: Action) -> None:
 
 
 def await_reverts(task: Task, lease: Lease) -> None:
-    """A batch's pull request does not go on with work in it that a person has dropped."""
+    """Holds a batch's pull request until the work that a person dropped has been reverted."""
     if batch := task.carried_batch:
         reverted = Batch.objects.filter(pk=batch.pk, dropping=[])
         lease.wait_for(batch.topic, reverted.exists, f"the dropped work to be reverted on {batch.branch}")
 
 
 def bring_in(task: Task, lease: Lease) -> None:
-    """What others pushed goes to the gates, together with any work of the agent's that it lacks."""
+    """Takes what others pushed to the gates, together with any work of the agent's that it lacks."""
     await_reverts(task, lease)
     if task.run_id:
         lease.join(control.JOB, task.run_id)
@@ -109,7 +112,7 @@ def bring_in(task: Task, lease: Lease) -> None:
 
 
 def _work_they_lack(task: Task, mirror: Mirror, theirs: str, lease: Lease) -> str | None:
-    """What the person has had, they may have amended or rebased, so then their branch is taken as it is."""
+    """A commit of the agent's work that their branch lacks. None if they fetched it, as they may have amended it."""
     if not (task.checkout_id and (task.run_id or task.handed_commit)) or (task.handed_commit and task.handed_out):
         return None
     ours = task.handed_commit or commits.of_checkout(task, lease)
@@ -119,7 +122,7 @@ def _work_they_lack(task: Task, mirror: Mirror, theirs: str, lease: Lease) -> st
 
 
 def _tell_agent(task: Task) -> None:
-    """It reads this if the work comes back to it."""
+    """Leaves the agent a note that the branch moved, for when the work comes back to it."""
     if task.run:
         task.run.refresh_from_db()
         control.leave_note(task.run, feedback.word("branch_moved", change=task.change, conflicts=[]), Keep.ALWAYS)

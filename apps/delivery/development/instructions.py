@@ -49,7 +49,7 @@ def changed(mirror: Mirror, old: str, new: str) -> set[str]:
 
 
 def _read(mirror: Mirror, commit: str) -> list[Instructions]:
-    """The root's first, each followed by what it imports. A link to another of them, or a copy, is left out."""
+    """The commit's instructions: the root's first, each followed by its imports. Links and copies are left out."""
     paths = set(mirror.paths(commit))
     folders = {path: posixpath.dirname(path) for path in paths if posixpath.basename(path) in IN_ANY_FOLDER}
     folders |= dict.fromkeys(paths.intersection(AT_THE_ROOT), "")

@@ -52,7 +52,7 @@ def rename_blocked_branches(task: Task, mirror: Mirror, lease: Lease) -> bool:
 
 
 def branch_off(task: Task, lease: Lease) -> None:
-    """From the target as it is now, or for a repair from the red commit, under an unused name. It happens once."""
+    """Starts the work, once, under an unused branch name: from the target's head, or a repair from its red commit."""
     if task.checkout_id:
         return
     change, mirror = task.change, Mirror.of(task.project_id)

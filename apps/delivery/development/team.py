@@ -20,7 +20,7 @@ Status = Task.Status
 
 
 def _is_there_for(task: Task, prerequisite: Task) -> bool:
-    """Work on a batch's branch is there only for that batch's other tasks."""
+    """Whether the task can build on the prerequisite. Work on a batch's branch serves only that batch's tasks."""
     in_same_batch = prerequisite.status == Status.IN_BATCH and prerequisite.batch_id == task.batch_id
     return in_same_batch or prerequisite.status == Status.MERGED
 
@@ -75,7 +75,7 @@ class Team:
         return ""
 
     def _from_pool(self, task: Task) -> Agent:
-        """Prefers one with no other task in progress, so that a name means one piece of work where it can."""
+        """Chooses an agent of the task's role, at best an idle one, so that a name means one piece of work."""
         declared = ROLES[task.role]
         role = declared.agent_role or declared.name
         names = [role, *(f"{role}-{number}" for number in range(2, self.cap + 1))]
@@ -98,7 +98,7 @@ class Team:
 
 
 def hand_out(lease: Lease) -> None:
-    """By priority, and then the oldest first. The project's lock means that no task is claimed twice."""
+    """Starts waiting tasks, by priority and then age. Under the project's lock, no task is claimed twice."""
     lease.watch(control.team_topic(lease.subject))
     waiting = Task.objects.filter(project_id=lease.subject, status=Status.TODO)
     with project_lock(lease.subject):

@@ -19,7 +19,7 @@ WAIT_FOR_OTHER_CHECKS = timedelta(minutes=5)
 
 
 def take_remarks(task: Task, remarks: list[Remark]) -> None:
-    """All that is new from people who can write to the repository makes one round. Others may be anyone."""
+    """Sends the agent all new remarks as one review. Only people who can write to the repository count."""
     change = task.change
     known = set(change.remarks.values_list("key", flat=True))
     new = [remark for remark in remarks if remark.can_write and remark.id not in known]
@@ -43,7 +43,7 @@ def _place(remark: Remark) -> str:
 
 
 def take_checks(task: Task, checks: list[Check]) -> None:
-    """Each failure goes to the agent once for a commit.
+    """Stores the host's checks, and sends each failure to the agent once for a commit.
 
     It waits a while for the other checks, so that one round mends them all, but some checks never finish.
     """

@@ -39,7 +39,7 @@ def watch(lease: Lease) -> None:
 
 
 def _look_at(watched: list[Task], lease: Lease) -> Failure | None:
-    """One task's trouble, such as a deleted pull request, does not hide the others."""
+    """Polls each task, and returns the last failure. One task's trouble does not hide the others."""
     trouble = None
     try:
         mirror, host = Mirror.of(lease.subject), connections.of(lease.subject)
@@ -60,6 +60,8 @@ def _look_at(watched: list[Task], lease: Lease) -> Failure | None:
 
 
 class Poll:
+    """One look at a task's branch and pull request."""
+
     def __init__(self, task: Task, mirror: Mirror, host: GitHost | None, lease: Lease) -> None:
         self.task, self.change, self.mirror, self.host, self.lease = task, task.change, mirror, host, lease
         self.number = task.change.number or 0
@@ -75,6 +77,7 @@ class Poll:
 
     @contextmanager
     def _unchanged(self) -> Iterator[Task]:
+        """Locks the task and reads it afresh. Raises `Overtaken` if it has moved on since the poll began."""
         with session_lock(self.task.session_id), self.lease.atomic():
             same = Task.objects.unfinished().filter(pk=self.task.pk, change__published=self.change.published)
             task = same.filter(status=self.task.status).first()
@@ -83,6 +86,7 @@ class Poll:
             yield task
 
     def _has_ended(self) -> bool:
+        """Ends the task if a person closed or merged its pull request, and says whether they did."""
         pull, tip = self.host.pull(self.number) if self.host else None, self.mirror.tip(self.change.target)
         if pull and pull.state == "closed":
             with self._unchanged() as task:
@@ -103,7 +107,7 @@ class Poll:
         return True
 
     def _was_pushed_to(self) -> bool:
-        """An agent at work is left to finish its round, whose push would be refused in any case."""
+        """Says whether others pushed, and has their commits brought in. An agent at work first finishes its round."""
         tip = self.mirror.tip(self.change.branch)
         if not tip or tip == self.change.published:
             return False
@@ -119,7 +123,7 @@ class Poll:
         return True
 
     def _close_on_host(self) -> None:
-        """The pull request of a person's branch may be their own, so it stays open."""
+        """Closes a cancelled task's pull request. That of a person's branch may be their own, so it stays open."""
         if self.task.kind.has_agent and self.host and self.host.pull(self.number).state == "open":
             self.lease.check()
             self.host.close_pull(self.number)

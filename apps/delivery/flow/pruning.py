@@ -29,7 +29,7 @@ def start_where_due() -> None:
 
 
 def prune(lease: Lease) -> None:
-    """A bundle does not say whose it is. So it goes only when it cannot be unfinished work's, or lie beneath it."""
+    """Deletes old bundles. One does not say whose it is, so it goes only if no unfinished work can need it."""
     mirror, bundles = Mirror.of(lease.subject), Bundle.objects.filter(project=lease.subject)
     mirror.fetch()
     if not (tip := mirror.tip(Repository.objects.get(project=lease.subject).default_branch)):

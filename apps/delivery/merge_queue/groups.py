@@ -33,7 +33,7 @@ def _in_turn(commands: list[str]) -> str:
 
 
 class Group:
-    """It is formed afresh for every step, from what git, the host and the rows say."""
+    """The merges at the front of a queue. It is formed afresh for every step, from git, the host and the rows."""
 
     def __init__(self, queue: MergeQueue, entries: list[MergeEntry], lease: Lease) -> None:
         self.queue, self.entries, self.lease, self.target = queue, entries, lease, queue.target
@@ -73,11 +73,12 @@ class Group:
         return 1 if not first.entry.tests and first.is_covered_by_evidence else 0
 
     def _has_newcomers(self) -> bool:
-        """Approvals that came while the group was formed are worth taking along, since a run takes far longer."""
+        """Whether more was approved while the group was formed. Forming it again is far quicker than a second run."""
         latest = max(entry.pk for entry in self.entries)
         return MergeEntry.objects.ready().filter(queue=self.queue, pk__gt=latest).exists()
 
     def _form(self) -> None:
+        """Chooses the members, in the order of their approval, and merges each onto the one before."""
         refs = [f"{BRANCHES}/{entry.change.branch}" for entry in self.entries]
         listed = self.mirror.git("for-each-ref", "--format=%(refname) %(objectname)", *refs).text
         tips = dict(line.split(" ") for line in listed.split("\n") if line)
@@ -93,7 +94,7 @@ class Group:
                     return
 
     def _test(self, count: int) -> None:
-        """With no test command there is nothing to wait for."""
+        """Has the first `count` members tested together, or lands them if there is no test command."""
         if not self._request(self.members[:count]):
             self._land(count)
 
@@ -112,7 +113,10 @@ class Group:
         return [tests_by_path.command_for(self.queue.project_id, whole, *span) for whole in wholes]
 
     def _required_commands(self, members: list[QueuedMerge]) -> list[str]:
-        """Two changes that each pass one can fail it together. One whose failure a person waived is left out."""
+        """The commands that the project requires, but for any whose failure a person waived.
+
+        They run again here, because two changes that each pass one can fail it together.
+        """
         if not (required := CheckSettings.of(self.queue.project_id).required_commands):
             return []
         rounds = filter(None, (member.change.latest_round for member in members))
@@ -120,7 +124,7 @@ class Group:
         return [command for command in required if command not in waived]
 
     def _follow_up(self, count: int, suite: Suite) -> None:
-        """`suite` is the first that has not passed, and it is of the first `count` members."""
+        """Awaits or bisects `suite`, the first run that has not passed, which is of the first `count` members."""
         first, suspects = self.members[0], self.members[:count]
         self.at_issue = suspects[-1].entry
         if not suite.red:
@@ -136,7 +140,7 @@ class Group:
             first.refuse(Outcome.RED, ModelFailure(cause))
 
     def _run_ahead(self) -> list[Suite]:
-        """On a host, the candidates behind the first are tested meanwhile, as if it will pass."""
+        """Starts the tests of a host's later candidates, as if the first will pass, and returns those still running."""
         behind = [member for member in self.members[1:] if member.host]
         for member in behind:
             if not member.entry.tests:
@@ -144,7 +148,7 @@ class Group:
         return [member.entry.tests for member in behind if member.entry.tests and not member.entry.tests.outcome]
 
     def _on_target(self, suspects: list[QueuedMerge]) -> Suite | None:
-        """A red result is the changes' fault only if the target alone is green.
+        """Runs the tests on the target alone. A red result is the changes' fault only if these pass.
 
         A change's own command is left out, since the target is expected to fail the check that a repair is for.
         """
@@ -159,7 +163,10 @@ class Group:
         return known
 
     def _onto_red_target(self, suspects: list[QueuedMerge], alone: Suite) -> None:
-        """Nothing can be learnt by bisecting, so each is asked about again, unless its approval knew of this."""
+        """Has each merge asked about again, unless its approval knew of the red target.
+
+        Bisecting would tell nothing.
+        """
         if suspects[0].accepts_red:
             self._land(len(suspects))
             return
@@ -176,7 +183,7 @@ class Group:
         tree_runs.wait(self.lease, wanted, reason)
 
     def _land(self, count: int) -> None:
-        """Once all have begun none can be withdrawn, so the push holds nothing that a person took back."""
+        """Merges the first `count` members. All are begun first, so that none can be withdrawn during the push."""
         members = self.members[:count]
         for member in members:
             with member.queued():

@@ -52,7 +52,7 @@ def _sign_at_batch_merge(task: Task, round: Round) -> str:
 
 
 def _push_that_decided_the_merge(task: Task, round: Round) -> Action | None:
-    """The decision serves once, for the commit and target on its card. After any mishap, the merge asks as usual."""
+    """The push whose approval also covered this merge. It serves once: after a mishap, the merge asks as usual."""
     same = {"payload__commit": round.commit, "payload__target": task.change.target}
     pushes = cards.of_round(task, round, kinds.GitPush).filter(status=Action.Status.EXECUTED, **same)
     ended = cards.of_round(task, round, kinds.GitMerge).filter(status__in=[Action.Status.VOIDED, Action.Status.FAILED])

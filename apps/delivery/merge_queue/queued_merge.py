@@ -42,6 +42,7 @@ class Clash(Exception):
 
 @contextmanager
 def still_queued(entry: MergeEntry, lease: Lease) -> Iterator[None]:
+    """Locks the entry's session for a write. Raises `Withdrawn` if the entry has left the queue."""
     with session_lock(entry.action.session_id), lease.atomic():
         if not MergeEntry.objects.queued().filter(pk=entry.pk).exists():
             raise Withdrawn
@@ -49,6 +50,7 @@ def still_queued(entry: MergeEntry, lease: Lease) -> Iterator[None]:
 
 
 def leave(entry: MergeEntry, outcome: str, failure: Failure | None = None) -> None:
+    """Takes the entry out of the queue with an outcome, and wakes its task."""
     entry.outcome, entry.waiting_for = outcome, ""
     entry.merged_at = timezone.now() if outcome == Outcome.MERGED else None
     entry.save()
@@ -67,7 +69,10 @@ def record_wait(entry: MergeEntry, lease: Lease, reason: str) -> None:
 
 
 def park(entry: MergeEntry, lease: Lease, reason: str, seconds: float) -> None:
-    """The person can withdraw the merge meanwhile, and its next turn first looks whether it was made."""
+    """Sets the entry aside for a while.
+
+    A person can withdraw it meanwhile, and its next turn looks if it was merged.
+    """
     record_wait(entry, lease, reason)
     with still_queued(entry, lease):
         lifecycle.postpone(entry.action)
@@ -76,6 +81,8 @@ def park(entry: MergeEntry, lease: Lease, reason: str, seconds: float) -> None:
 
 
 class QueuedMerge:
+    """One entry of a queue, during one step."""
+
     def __init__(self, entry: MergeEntry, mirror: Mirror, lease: Lease) -> None:
         assert isinstance(entry.action.proposal, GitMerge)
         self.entry, self.mirror, self.lease, self.approved = entry, mirror, lease, entry.action.proposal
@@ -85,7 +92,7 @@ class QueuedMerge:
 
     @property
     def accepts_red(self) -> bool:
-        """The person approved it knowing that the target's own tests fail."""
+        """Whether the person approved it knowing that the target's own tests fail."""
         return self.approved.red or self.approved.red_target
 
     @property
@@ -108,7 +115,7 @@ class QueuedMerge:
 
     @property
     def is_covered_by_evidence(self) -> bool:
-        """The candidate is the very commit that the card showed, and nothing more would be run on it."""
+        """Whether the candidate is the very commit that the card showed, with nothing more to run on it."""
         return self.entry.candidate == self.change.published and self.usual_command in ("", self.task.test_command)
 
     def goes_with(self, first: "QueuedMerge") -> bool:
@@ -181,7 +188,7 @@ class QueuedMerge:
         return f"Merge {pull}{self.approved.branch}\n\n{commits.title(self.task)}"
 
     def _leave_if_merged(self, tip: str, *, by_brabo: bool) -> bool:
-        """Read from git. After a squash or a rebase, the host says which commit to look for."""
+        """Ends the entry if git shows it in the target. After a squash or a rebase, the host names the commit."""
         pull = self.host.pull(self.number) if self.host else None
         if pull and pull.target != self.target:
             raise PolicyFailure(
@@ -201,7 +208,7 @@ class QueuedMerge:
             transitions.merged(Task.objects.get(pk=self.task.pk), tip, by_brabo=by_brabo)
 
     def _leave_if_pushed_to(self, tip: str | None) -> bool:
-        """An approval holds for its commit, and for Brabo's own update of it from the target."""
+        """Sends the task back to its gates if its branch moved, unless by Brabo's own update from the target."""
         if not tip or tip == self.change.published:
             return False
         if tip == self.entry.candidate:
@@ -212,7 +219,7 @@ class QueuedMerge:
         return True
 
     def merge_on_host(self) -> None:
-        """Raises `NotYet` unless it is merged afterwards."""
+        """Asks the host to merge the pull request. Raises `NotYet` unless it is merged afterwards."""
         assert self.host
         if self.approved.when_checks_pass:
             ci.require_green(self.host.checks(self.change.published), self.approved.checks, self.entry.action)

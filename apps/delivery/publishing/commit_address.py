@@ -11,7 +11,7 @@ from apps.timeline.vocabulary import BRABO
 
 
 def opened_new_round(task: Task, round: Round, lease: Lease) -> bool:
-    """Evidence and approvals belong to a commit, so the new one gets a round of its own. A person's commit stays."""
+    """Remakes a refused commit in a round of its own, and says whether it did. A person's commit stays as it is."""
     failed = Action.objects.filter(session=task.session_id, status=Action.Status.FAILED, payload__commit=round.commit)
     if round.commit == task.change.published or not any(authorship.is_refusal(one.failure_reason) for one in failed):
         return False

@@ -89,7 +89,7 @@ def _is_outdated(task: Task, action: Action, lease: Lease) -> bool:
 
 
 def _publishing(task: Task, round: Round) -> Proposal:
-    """The same for as long as the round lasts, so that a repeat finds its action."""
+    """The proposal to push the round. It is the same while the round lasts, so that a repeat finds its action."""
     change, mirror = task.change, Mirror.of(task.project_id)
     files = diffs.diff(mirror, round.base, round.commit)
     instructing = instructions.changed(mirror, round.base, round.commit)
@@ -106,7 +106,7 @@ def _publishing(task: Task, round: Round) -> Proposal:
 
 
 def _about_ci(task: Task, round: Round, kind: type[kinds.Publishing]) -> dict[str, Any]:
-    """For a push that a preset might let run. It is found out once for a card, since what the host says changes."""
+    """The card's fields about CI. They are found out once for a card, since what the host says changes."""
     if earlier := cards.of_round(task, round, kind).order_by("pk").last():
         return {name: value for name, value in earlier.payload.items() if name in ("ci", "offers_merge", "checks")}
     mirror, host, batch = Mirror.of(task.project_id), connections.of(task.project_id), task.carried_batch

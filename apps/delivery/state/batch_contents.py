@@ -27,13 +27,13 @@ class Item:
 
 
 def assumptions_of(task: Task) -> QuerySet[Assumption]:
-    """A batch's pull request also has what the planners of its brief assumed."""
+    """What the task's agents assumed. A batch's pull request also has what the planners of its brief assumed."""
     planned_in = task.carried_batch.planned_in_id if task.carried_batch else None
     return Assumption.objects.filter(run__session__in=[task.session_id, planned_in]).select_related("run__agent")
 
 
 def items(batch: Batch) -> list[Item]:
-    """In a constant number of queries."""
+    """Each of the batch's tasks with its latest round, in a constant number of queries."""
     rounds = Round.objects.select_related("tests", "base_tests", "new_tests").prefetch_related("verdicts__findings")
     found = batch.tasks.select_related("change").prefetch_related("after", Prefetch("change__rounds", rounds))
     members = list(found.defer("description", "context").order_by("pk"))

@@ -9,6 +9,7 @@ from apps.delivery.state import cards, feedback
 
 
 def with_reasons(task: Task) -> ActionQuerySet:
+    """The task's cards that a person denied with a reason, oldest first."""
     denied = cards.of(task).filter(status=Action.Status.DENIED)
     return denied.exclude(decided_by=None).exclude(reason="").order_by("pk")
 
@@ -22,7 +23,7 @@ def unanswered(task: Task) -> Action | None:
 
 
 def tell_agent(task: Task) -> Action | None:
-    """Leaves it the reason, once, for whenever the work comes back to it. Call under the session's lock."""
+    """Leaves the agent the denial's reason, once, for when the work comes back. Call under the session's lock."""
     if (action := unanswered(task)) and task.run:
         task.run.refresh_from_db()
         note = storable(feedback.word("denied", action=action))

@@ -28,7 +28,7 @@ def staff(project_id: int, module: str, count: int) -> list[Agent]:
 
 
 def count_blocked(task: Task) -> None:
-    """A task that blocks again after Retry is still one task."""
+    """Counts a blocked task against its agent, and pauses the agent at the limit. One task counts only once."""
     armed = Developer.objects.filter(pk=task.agent_id or 0, blocked_in_a_row__lt=Developer.PAUSE_AFTER)
     if task.attempt == 1 and armed.update(blocked_in_a_row=F("blocked_in_a_row") + 1) and not armed.exists():
         assert task.agent

@@ -25,7 +25,7 @@ RANGES = {"max_parallel": (1, 200), "max_steps": (1, 10_000), "test_seconds": (1
 
 
 def configure(user: User, project: Project, **changes: Any) -> DeliverySettings:
-    """Takes the fields of `DeliverySettings`, and the repository's `commit_email`."""
+    """Checks and stores changes to the fields of `DeliverySettings`, and to the repository's `commit_email`."""
     access.require(user, project.workspace_id, MemberRole.MAINTAINER)
     if changes.get("test_command") is not None:
         changes["test_command"] = typed(changes["test_command"], "test_command", limit=COMMAND_LIMIT)
@@ -44,7 +44,7 @@ def configure(user: User, project: Project, **changes: Any) -> DeliverySettings:
 
 
 def store(project_id: int, **changes: Any) -> DeliverySettings:
-    """What a person set or approved. Call under the project's lock."""
+    """Saves settings that a person set or approved. Call under the project's lock."""
     if "test_command" in changes:
         policies.give_command(project_id, "test", changes["test_command"])
     schedule.announce(control.team_topic(project_id))
@@ -69,7 +69,7 @@ def existing_branch(project: Project, name: str, field: str) -> tuple[str, str]:
 
 
 def detected_test_command(project: Project, commit: str | None = None) -> str:
-    """From the files at a commit, by default the head of the target."""
+    """Detects the test command from the files at a commit, by default the head of the target."""
     mirror = Mirror.of(project.pk)
     if not (commit := commit or mirror.tip(target_of(project))):
         return ""

@@ -11,7 +11,7 @@ from apps.delivery.state import job_names
 
 
 def reasons(tasks: Iterable[Task]) -> dict[int, str]:
-    """A sentence by task id, for those that wait. The number of queries is constant."""
+    """Says what each waiting task waits for, by its id, in a constant number of queries."""
     tasks = [task for task in tasks if not task.is_finished]
     by_session = {task.session_id: task.pk for task in tasks}
     jobs = Job.objects.open().filter(session_id__in=by_session).exclude(waiting_for="").order_by("pk")
@@ -26,7 +26,7 @@ def reasons(tasks: Iterable[Task]) -> dict[int, str]:
 
 
 def _in_queues(session_ids: Iterable[int]) -> dict[int | None, str]:
-    """The queue's tests run in no task's session, and what holds them up, such as a new host, holds up its entries."""
+    """What each queued merge waits for, by session. A hold-up of the queue's tests holds up all its entries."""
     queued = MergeEntry.objects.queued()
     ahead = queued.filter(queue=OuterRef(OuterRef("queue")))
     theirs = Q(subject__in=ahead.values("tests")) | Q(subject__in=ahead.values("target_tests"))
@@ -39,7 +39,7 @@ def _in_queues(session_ids: Iterable[int]) -> dict[int | None, str]:
 
 
 def _troubles(tasks: list[Task]) -> dict[int | None, str]:
-    """By session, for the tasks whose status depends on a job of their project that is in trouble."""
+    """The trouble of a project's job, by the session of each task that needs that job to move on."""
     kinds: dict[str, str] = {Task.Status.TODO: job_names.TEAM, Task.Status.READY_TO_MERGE: job_names.WATCH}
     jobs = Job.objects.open().filter(kind__in=kinds.values(), subject__in={task.project_id for task in tasks})
     said = {(job.kind, job.subject): job.waiting_for for job in jobs.exclude(waiting_for="")}
