@@ -58,7 +58,7 @@ def starts_on_push(events: dict[str, Any] | None, branch: str) -> bool:
 
 
 def _texts(value: object) -> list[str]:
-    listed = value if isinstance(value, list) else [value]
+    listed: list[Any] = value if isinstance(value, list) else [value]
     return listed if all(isinstance(one, str) and one for one in listed) else []
 
 

@@ -14,6 +14,7 @@ from apps.analysis.inspection import sensitive, workflows
 from apps.core.failures import Failure
 from apps.core.text import decoded
 from apps.delivery import kinds
+from apps.delivery.events import HostChecked
 from apps.delivery.models import Batch, Round, Task
 from apps.delivery.publishing import ci
 from apps.delivery.state import project_settings
@@ -62,6 +63,7 @@ def _sign_of_other_ci(task: Task, host: GitHost | None, commits: list[str]) -> s
     reported: dict[str, set[str]] = {}
     for event in ci.reports(task.project_id).order_by("-pk")[:100]:
         seen = event.payload
+        assert isinstance(seen, HostChecked)
         if seen.commit in reported or len(reported) < COMMITS_ASKED_ABOUT:
             reported.setdefault(seen.commit, set()).update(seen.passed, seen.failed, seen.pending)
     for commit in dict.fromkeys(filter(None, [*commits, *reported])):

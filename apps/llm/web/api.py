@@ -67,7 +67,7 @@ class OneProvider(APIView):
 
     def patch(self, request: Request, pk: int) -> Response:
         """Replaces the key or the address, and fetches the list of models again."""
-        typed = _typed(request, shapes.ConnectionSerializer)
+        typed: dict[str, Any] = _typed(request, shapes.ConnectionSerializer)
         return Response(
             shapes.ProviderSerializer(editing.change(person(request), _provider(request, pk), **typed)).data
         )
