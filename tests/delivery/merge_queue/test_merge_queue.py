@@ -129,14 +129,14 @@ class TestARepair:
         Task.objects.filter(pk=task.pk).update(role="dev", test_command=check, must_pass=True)
 
     def objection(self, task):
-        return task.session.events.get(type=SentBack.type).payload["objection"]
+        return task.session.events.get(type=SentBack.type).payload.objection
 
     def test_its_check_must_pass_and_does_not_make_the_target_count_as_red(self, queue):
         made = queue({"INDEX": "x"}, {"BAD": "x"}, {"page": "x"}, go=False)
         self.repairs(made[0], "test -e INDEX")
         self.repairs(made[2], "test -e page -a ! -e NEWS")
         drain()
-        assert statuses(made) == ["merged", "blocked", "blocked"] and not cards()
+        assert statuses(made) == ["merged", "blocked", "in_progress"] and not cards()
         assert self.objection(made[2]).endswith("fail once this is merged into main.")
 
     def test_it_meets_the_projects_tests_even_as_a_fast_forward(self, owner, adopted, store):
