@@ -35,6 +35,7 @@ class Session(models.Model):
     workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="sessions")
     project = models.ForeignKey(Project, models.PROTECT, null=True, related_name="sessions")
     kind = models.CharField(max_length=10, choices=Kind)
+    task_id = models.BigIntegerField(null=True, help_text="For the apps below tasks, which cannot follow the relation.")
     title = models.TextField()
     status = models.CharField(max_length=20, choices=Status, default=Status.CREATED, db_index=True)
     cut_short = models.BooleanField(default=False)

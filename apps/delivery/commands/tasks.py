@@ -75,6 +75,8 @@ def add(
     """Stores a task with its session and its change, from fields that have been checked. All tasks are made here."""
     session = sessions.create(Session.Kind.TASK, fields["title"], project.workspace_id, project)
     task = Task.objects.create(project=project, session=session, **fields)
+    session.task_id = task.pk
+    session.save(update_fields=["task_id"])
     task.after.set(after)
     branch = f"feature/task-{task.pk}-{slugify(task.title)[:40]}".rstrip("-_")
     target = task.batch.branch if task.batch else project_settings.target_of(project)

@@ -49,10 +49,10 @@ def ask(lease: Lease, project_id: int, destination: Destination, command: str) -
             if _awaited(lease).filter(action__status=Action.Status.PENDING).count() >= PENDING_LIMIT:
                 raise TooMany
             proposal = NetworkAccess(host=destination.name, command=storable(head_and_tail(command, COMMAND_LIMIT)))
-            # Tasks belong to a higher app, so theirs is reached by the relation's name alone.
-            task_id = Session.objects.values_list("task", flat=True).get(pk=session.pk)
             subject, attempt = hosts.subject(project_id, destination.name), earlier.count() + 1
-            card = lifecycle.propose(lease, session, proposal, subject=subject, task_id=task_id, attempt=attempt)
+            card = lifecycle.propose(
+                lease, session, proposal, subject=subject, task_id=session.task_id, attempt=attempt
+            )
         request = {"awaited": True, "session": None if session.kind == Session.Kind.STANDING else session}
         HostRequest.objects.update_or_create(action=card, job_id=lease.job.pk, defaults=request)
         return card
