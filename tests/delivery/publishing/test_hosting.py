@@ -222,7 +222,7 @@ def test_an_issues_words_do_not_command_the_host_and_its_commit_closes_it(start)
     task = start(title="[skip ci] is ignored, fixes #3", go=False).task
     summary = "Closes: acme/shop#4 [CI skip]\nskip-checks: true"
     defused = "Closes: (acme/shop#4) (CI skip)\n(skip-checks: true)"
-    assert commits.message(task, summary) == f"{task.title}\n\n{defused}"
+    assert commits.message(task, summary=summary) == f"{task.title}\n\n{defused}"
     task.change.closes = 7
     assert commits.message(task, "") == "(skip ci) is ignored, fixes (#3)\n\nCloses #7"
 
