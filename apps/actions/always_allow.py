@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from apps.accounts.models import User
 from apps.actions import decisions, policies, policy, rules
-from apps.actions.models import Action
+from apps.actions.models import Action, Policy
 from apps.core.locks import project_lock
 from apps.core.refusals import Conflict, Forbidden
 
@@ -38,7 +38,7 @@ def allow(user: User, action: Action, shown: list[str]) -> None:
         pending = action.project.actions.pending().filter(kind=action.kind).exclude(pk=action.pk)
         asking = [other for other in pending if not _would_run(other)]
         offered = rules_for(Action.objects.for_cards().get(pk=action.pk))
-        permissions = rules.listed(policies.of_project(action.project.pk).permissions)
+        permissions = rules.listed(Policy.of(action.project.pk).permissions)
         decisions.decide(user, action, approve=True, reason=reason)
         if not offered or offered != shown:
             raise Conflict("The project's rules have changed since this card was shown. Look at it again.")

@@ -106,7 +106,7 @@ def _shown(policy: Policy | Override) -> Response:
 @extend_schema(request=PolicySerializer, responses=PolicySerializer)
 class ProjectPolicy(APIView):
     def get(self, request: Request, pk: int) -> Response:
-        return _shown(policies.of_project(project_of(request, pk).pk))
+        return _shown(Policy.of(project_of(request, pk).pk))
 
     def patch(self, request: Request, pk: int) -> Response:
         """What is left out stays. `permissions` replaces all three lists."""
@@ -116,7 +116,7 @@ class ProjectPolicy(APIView):
 @extend_schema(request=PolicySerializer, responses=PolicySerializer)
 class AgentPolicy(APIView):
     def get(self, request: Request, pk: int, name: str) -> Response:
-        return _shown(policies.of_agent(get_object_or_404(Agent, project=project_of(request, pk), name=name).pk))
+        return _shown(Override.of(get_object_or_404(Agent, project=project_of(request, pk), name=name).pk))
 
     def patch(self, request: Request, pk: int, name: str) -> Response:
         """One agent's overrides. A blank `autonomy` goes back to the project's."""

@@ -9,19 +9,19 @@ from django.urls import reverse
 
 from apps.accounts.models import MemberRole, User, Workspace
 from apps.actions.proposals import KINDS, Autonomy, Proposal
-from apps.core.models import Failable, failure_when
+from apps.core.models import Defaultable, Failable, failure_when
 from apps.projects.models import Agent, Project
 from apps.timeline.models import Session
 
 
-class Policy(models.Model):
+class Policy(Defaultable):
     project = models.OneToOneField(Project, models.CASCADE, primary_key=True, related_name="policy")
     autonomy = models.CharField(max_length=20, choices=Autonomy, default=Autonomy.BALANCED)
     permissions = models.JSONField(default=dict, help_text="Rules under `allow`, `ask` and `deny`.")
     given_commands = models.JSONField(default=dict, help_text="Those that a person gave the project, by purpose.")
 
 
-class Override(models.Model):
+class Override(Defaultable):
     """One agent's departures from its project's preset. The project's rules are applied after these."""
 
     agent = models.OneToOneField(Agent, models.CASCADE, primary_key=True, related_name="override")

@@ -18,16 +18,8 @@ from apps.timeline.vocabulary import Actor
 ROLE_NEEDED = MemberRole.MAINTAINER
 
 
-def of_project(project_id: int | None) -> Policy:
-    return Policy.objects.filter(pk=project_id).first() or Policy(pk=project_id)
-
-
-def of_agent(agent_id: int) -> Override:
-    return Override.objects.filter(pk=agent_id).first() or Override(pk=agent_id)
-
-
 def in_force(project_id: int | None, agent: Agent | None = None) -> Settings:
-    return _settings(of_project(project_id), agent, of_agent(agent.pk) if agent else Override())
+    return _settings(Policy.of(project_id), agent, Override.of(agent.pk) if agent else Override())
 
 
 def as_loaded_with(action: Action) -> Settings:
@@ -44,7 +36,7 @@ def _settings(policy: Policy, agent: Agent | None, override: Override) -> Settin
 
 def give_command(project_id: int, purpose: str, command: str | None) -> None:
     """Stores a command that a person set, which then never asks. Blank takes it back. Hold the project's lock."""
-    policy = of_project(project_id)
+    policy = Policy.of(project_id)
     policy.given_commands = {key: text for key, text in {**policy.given_commands, purpose: command}.items() if text}
     policy.save()
 
@@ -52,7 +44,7 @@ def give_command(project_id: int, purpose: str, command: str | None) -> None:
 def configure(user: User, project: Project, *, autonomy: str | None = None, permissions: object = None) -> Policy:
     """Changes a project's policy. What is None stays, and `permissions` replaces all three lists."""
     with project_lock(project.pk):
-        policy = of_project(project.pk)
+        policy = Policy.of(project.pk)
         _change(user, project, policy, None if autonomy is None else _preset(autonomy), permissions)
     return policy
 
@@ -60,7 +52,7 @@ def configure(user: User, project: Project, *, autonomy: str | None = None, perm
 def override(user: User, agent: Agent, *, autonomy: str | None = None, permissions: object = None) -> Override:
     """As `configure`, for one agent. A blank `autonomy` goes back to the project's."""
     with project_lock(agent.project_id):
-        stored = of_agent(agent.pk)
+        stored = Override.of(agent.pk)
         _change(user, agent.project, stored, autonomy and _preset(autonomy), permissions, agent.name)
     return stored
 

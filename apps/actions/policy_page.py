@@ -36,8 +36,8 @@ def show(request: HttpRequest, pk: int) -> HttpResponse:
     project = project_of(request, pk)
     context = {
         "project": project,
-        "policy": _shown(policies.of_project(pk)),
-        "agents": [(agent, _shown(policies.of_agent(agent.pk))) for agent in project.agents.order_by("name")],
+        "policy": _shown(Policy.of(pk)),
+        "agents": [(agent, _shown(Override.of(agent.pk))) for agent in project.agents.order_by("name")],
         "presets": PRESETS,
         "rule_names": rules.names(),
         "may_change": access.has_role(person(request), project.workspace_id, policies.ROLE_NEEDED),
@@ -61,7 +61,7 @@ def _typed_rules(request: HttpRequest) -> rules.Permissions | None:
 def save(request: HttpRequest, pk: int) -> HttpResponse:
     user, project = person(request), project_of(request, pk)
     with project_lock(pk):
-        edits.check(request.POST, _shown(policies.of_project(pk)))
+        edits.check(request.POST, _shown(Policy.of(pk)))
         policies.configure(user, project, autonomy=request.POST.get("autonomy"), permissions=_typed_rules(request))
     messages.success(request, "The policy is saved. It applies from the next action on.")
     return redirect("project-policy", pk)
@@ -71,7 +71,7 @@ def save(request: HttpRequest, pk: int) -> HttpResponse:
 def save_override(request: HttpRequest, pk: int, agent_id: int) -> HttpResponse:
     user, agent = person(request), get_object_or_404(project_of(request, pk).agents, pk=agent_id)
     with project_lock(pk):
-        edits.check(request.POST, _shown(policies.of_agent(agent.pk)))
+        edits.check(request.POST, _shown(Override.of(agent.pk)))
         policies.override(user, agent, autonomy=request.POST.get("autonomy"), permissions=_typed_rules(request))
     messages.success(request, f"The overrides for {agent.name} are saved.")
     return redirect("project-policy", pk)
@@ -91,6 +91,6 @@ def import_file(request: HttpRequest, pk: int) -> HttpResponse:
 
 @require_GET
 def export_file(request: HttpRequest, pk: int) -> HttpResponse:
-    content = rules.to_file(policies.of_project(project_of(request, pk).pk).permissions)
+    content = rules.to_file(Policy.of(project_of(request, pk).pk).permissions)
     headers = {"Content-Disposition": 'attachment; filename="permissions.json"'}
     return HttpResponse(content, content_type="application/json", headers=headers)

@@ -7,22 +7,18 @@ from django.urls import reverse
 
 from apps.accounts.models import User
 from apps.actions.models import Action
-from apps.core.models import Failable, failure_when
+from apps.core.models import Defaultable, Failable, failure_when
 from apps.delivery.models import Suite, Task
 from apps.projects.models import Project
 
 
-class Schedule(models.Model):
+class Schedule(Defaultable):
     project = models.OneToOneField(Project, models.CASCADE, primary_key=True, related_name="autofix_schedule")
     command = models.TextField(blank=True, help_text="The check.")
     protect = models.JSONField(default=list, help_text="Globs that no repair in the project may change.")
     cron = models.TextField(blank=True, help_text="Blank: it runs only when someone starts it.")
     time_zone = models.TextField(default="UTC")
     next_at = models.DateTimeField(null=True, db_index=True)
-
-    @classmethod
-    def of(cls, project_id: int) -> "Schedule":
-        return cls.objects.filter(pk=project_id).first() or cls(project_id=project_id)
 
 
 class Mark(models.Model):

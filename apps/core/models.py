@@ -1,6 +1,7 @@
-"""Jobs, the machines that work on them, and the columns of a stored failure."""
+"""Jobs, the machines that work on them, and the abstract models that other apps build on."""
 
 from datetime import timedelta
+from typing import Self
 
 from django.contrib.postgres.fields import ArrayField
 from django.contrib.postgres.indexes import GinIndex
@@ -92,6 +93,18 @@ class Machine(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+
+class Defaultable(models.Model):
+    """A row that shares its owner's id, and is stored only once something differs from its defaults."""
+
+    class Meta:
+        abstract = True
+
+    @classmethod
+    def of(cls, owner_id: int | None) -> Self:
+        """The stored row, or an unsaved one with the defaults."""
+        return cls._default_manager.filter(pk=owner_id).first() or cls(pk=owner_id)
 
 
 class Failable(models.Model):

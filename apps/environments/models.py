@@ -2,10 +2,11 @@
 
 from django.db import models
 
+from apps.core.models import Defaultable
 from apps.projects.models import Project
 
 
-class Environment(models.Model):
+class Environment(Defaultable):
     project = models.OneToOneField(Project, models.CASCADE, primary_key=True, related_name="+")
     set_up_command = models.TextField(null=True, help_text="Null: detected for each commit. Blank: there is none.")  # noqa: DJ001
     packages = models.JSONField(default=list, help_text="System packages, as conda-forge names them.")
@@ -13,7 +14,3 @@ class Environment(models.Model):
     redis = models.BooleanField(default=False)
     services = models.JSONField(default=list, help_text="Each has a `name`, a `command` and perhaps a `port`.")
     generation = models.PositiveIntegerField(default=0, help_text="Raised to leave every cached set-up behind.")
-
-    @classmethod
-    def of(cls, project_id: int) -> "Environment":
-        return cls.objects.filter(pk=project_id).first() or cls(project_id=project_id)

@@ -8,7 +8,7 @@ from django.db.models.functions import Now
 
 from apps.accounts.models import Membership, User
 from apps.actions.models import Action
-from apps.core.models import Failable, failure_when
+from apps.core.models import Defaultable, Failable, failure_when
 from apps.insights.traits import TOPICS
 from apps.llm.money import DOLLAR
 from apps.projects.models import Agent, Project
@@ -146,16 +146,12 @@ class Version(models.Model):
         constraints = [models.UniqueConstraint(fields=["agent", "number"], name="version_numbers_are_unique")]
 
 
-class Privacy(models.Model):
+class Privacy(Defaultable):
     """A person's say over their profile, in every workspace."""
 
     user = models.OneToOneField(User, models.CASCADE, primary_key=True, related_name="+")
     opted_out = models.BooleanField(default=False)
     since = models.DateTimeField(null=True, help_text="Nothing that they said before this is read.")
-
-    @classmethod
-    def of(cls, user_id: int) -> "Privacy":
-        return cls.objects.filter(pk=user_id).first() or cls(user_id=user_id)
 
 
 class Trait(models.Model):

@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from apps.accounts.models import Credential, User, Workspace
 from apps.actions.models import Action
-from apps.core.models import Job
+from apps.core.models import Defaultable, Job
 from apps.llm.money import DOLLAR
 from apps.llm.vendors import VENDORS, Vendor
 from apps.projects.models import Project
@@ -148,7 +148,7 @@ class Assignment(models.Model):
         constraints = [models.UniqueConstraint(fields=["workspace", "target"], name="one_model_per_target")]
 
 
-class Seed(models.Model):
+class Seed(Defaultable):
     """A keyed digest of the BRABO_MODEL variables as they were last applied."""
 
     workspace = models.OneToOneField(Workspace, models.CASCADE, primary_key=True, related_name="+")

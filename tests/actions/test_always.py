@@ -2,7 +2,7 @@ import pytest
 
 from apps.accounts.models import MemberRole
 from apps.actions import always_allow, decisions, policies
-from apps.actions.models import Action
+from apps.actions.models import Action, Policy
 from apps.core.refusals import Conflict, Forbidden
 from apps.sandbox.kinds import Terminal, WriteFile
 
@@ -52,4 +52,4 @@ def test_a_refusal_adds_no_rule_and_approves_nothing(propose, owner, member, pro
     decisions.decide(owner, action, approve=False)
     with pytest.raises(Conflict, match="already denied"):
         always_allow.allow(owner, action, shown)
-    assert policies.of_project(project.pk).permissions == {}
+    assert Policy.of(project.pk).permissions == {}

@@ -1,6 +1,7 @@
 from playwright.sync_api import expect
 
 from apps.actions import policies
+from apps.actions.models import Policy
 from tests.support.browser import assert_accessible_everywhere
 
 
@@ -46,11 +47,11 @@ def test_an_exported_file_is_imported_and_a_broken_one_changes_nothing(page, pro
 
     upload(b'{"allow": ["Terminal()"], "deny": ["rm"]}')
     expect(page.get_by_role("alert")).to_contain_text("The deny rule “rm” is not valid")
-    assert policies.of_project(project.pk).permissions == permissions
+    assert Policy.of(project.pk).permissions == permissions
     policies.configure(owner, project, permissions={})
     upload(download.value.path().read_bytes())
     expect(page.get_by_text("0 allow, 0 ask, 1 deny")).to_be_visible()
-    assert policies.of_project(project.pk).permissions == permissions
+    assert Policy.of(project.pk).permissions == permissions
 
 
 def test_always_allow_in_the_thread_settles_the_matching_card(page, propose, session):

@@ -9,7 +9,7 @@ from django.urls import reverse
 
 from apps.accounts import tokens
 from apps.accounts.models import MemberRole, Token
-from apps.actions import policies
+from apps.actions.models import Policy
 from apps.core.locks import session_lock
 from tests.support.polling import wait_for
 
@@ -62,4 +62,4 @@ def test_one_decision_stands_and_the_other_person_is_told_whose(propose, owner, 
     assert lost.status_code == (409 if second[0] is by_api else 200)
     assert f"This action is already {card.status}, decided by {owner.display_name}." in lost.text
     assert card.session.events.filter(type="action_decided").count() == 1
-    assert not policies.of_project(card.project_id).permissions.get("allow")
+    assert not Policy.of(card.project_id).permissions.get("allow")

@@ -8,8 +8,7 @@ from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
 from apps.accounts.models import MemberRole, Membership, User, Workspace
-from apps.actions import policies
-from apps.actions.models import Action
+from apps.actions.models import Action, Policy
 from apps.core.failures import ModelFailure
 from apps.delivery.commands import tasks
 from apps.delivery.models import DeliverySettings, Task
@@ -49,7 +48,7 @@ def block(task):
 def test_the_test_command_is_given_detected_or_none(client, adopted, typed, stored):
     client.post(f"/projects/{adopted.pk}/settings/", GENERAL | typed)
     assert DeliverySettings.of(adopted.pk).test_command == stored
-    assert policies.of_project(adopted.pk).autonomy == "balanced"
+    assert Policy.of(adopted.pk).autonomy == "balanced"
 
 
 @pytest.mark.parametrize(

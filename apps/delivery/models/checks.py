@@ -7,11 +7,11 @@ from django.db.models import Q
 from django.db.models.functions import Now
 from django.urls import reverse
 
-from apps.core.models import Failable, failure_when
+from apps.core.models import Defaultable, Failable, failure_when
 from apps.projects.models import Project
 
 
-class CheckSettings(models.Model):
+class CheckSettings(Defaultable):
     project = models.OneToOneField(Project, models.CASCADE, primary_key=True, related_name="checks")
     append_only = models.JSONField(default=list, help_text="Globs of files that may gain lines, and never lose one.")
     protected = models.JSONField(default=list, help_text="Globs of files that no change may touch.")
@@ -24,10 +24,6 @@ class CheckSettings(models.Model):
 
     class Meta:
         verbose_name_plural = "check settings"
-
-    @classmethod
-    def of(cls, project_id: int) -> "CheckSettings":
-        return cls.objects.filter(pk=project_id).first() or cls(project_id=project_id)
 
 
 class TreeRun(Failable):

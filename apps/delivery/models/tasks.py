@@ -10,12 +10,12 @@ from django.urls import reverse
 from apps.accounts.models import User
 from apps.agents import stops
 from apps.agents.models import Run
-from apps.core.models import Failable, failure_when
+from apps.core.models import Defaultable, Failable, failure_when
 from apps.projects.models import Agent, Project
 from apps.timeline.models import Session
 
 
-class DeliverySettings(models.Model):
+class DeliverySettings(Defaultable):
     project = models.OneToOneField(Project, models.CASCADE, primary_key=True, related_name="delivery")
     test_command = models.TextField(null=True, help_text="Null: detected for each task. Blank: there is none.")  # noqa: DJ001
     test_seconds = models.PositiveIntegerField(default=30 * 60)
@@ -26,10 +26,6 @@ class DeliverySettings(models.Model):
 
     class Meta:
         verbose_name_plural = "delivery settings"
-
-    @classmethod
-    def of(cls, project_id: int) -> "DeliverySettings":
-        return cls.objects.filter(pk=project_id).first() or cls(project_id=project_id)
 
 
 class Developer(models.Model):

@@ -52,7 +52,7 @@ def seed_from_environment(workspace_id: int) -> None:
     values = "\n".join([connection.kind, connection.url, connection.key, name, effort]).rstrip("\n")
     digest = salted_hmac("brabo.starting-model", values, algorithm="sha256").hexdigest()
     with connections.changing(workspace_id):
-        seed = Seed.objects.filter(pk=workspace_id).first() or Seed(workspace_id=workspace_id)
+        seed = Seed.of(workspace_id)
         if seed.digest != digest:
             same = Provider.objects.filter(workspace_id=workspace_id, kind=connection.kind, url=connection.url).first()
             moved = seed.provider if seed.provider and seed.provider.kind == connection.kind else None

@@ -3,13 +3,14 @@
 from django.db import models
 from django.db.models.functions import Now
 
+from apps.core.models import Defaultable
 from apps.delivery.models import Task
 from apps.planning.models.briefs import Brief
 from apps.planning.models.titled import Titled
 from apps.projects.models import Project
 
 
-class Architecture(models.Model):
+class Architecture(Defaultable):
     project = models.OneToOneField(Project, models.PROTECT, primary_key=True, related_name="architecture")
     stack = models.TextField(blank=True)
     outsiders = models.JSONField(
@@ -17,10 +18,6 @@ class Architecture(models.Model):
     )
     confirmed = models.CharField(max_length=64, blank=True, help_text="The digest of the card that a person approved.")
     foundation = models.OneToOneField(Task, models.PROTECT, null=True, related_name="+")
-
-    @classmethod
-    def of(cls, project_id: int) -> "Architecture":
-        return cls.objects.filter(pk=project_id).first() or cls(project_id=project_id)
 
 
 class Module(models.Model):
