@@ -22,7 +22,7 @@ from apps.onboarding import kinds, locate, relocation, step_actions
 from apps.onboarding.repository_facts import Found
 from apps.projects.models import Project
 from apps.repos import addresses
-from apps.repos.hosts import connections
+from apps.repos.hosts import connections, links
 from apps.repos.mirror import Mirror
 from apps.repos.models import Connection, Repository
 from apps.timeline import sessions
@@ -87,7 +87,7 @@ def _connection(user: User, workspace: Workspace, repository: str, host: str, to
         raise Refusal("Brabo cannot tell what kind of host that is. Send github, gitlab or gitea.", "host")
     try:
         return connections.connect(
-            user, workspace.pk, kind, known[0].url if known else connections.base_url(kind, url), token
+            user, workspace.pk, kind, known[0].url if known else links.base_url(kind, url), token
         )
     except Refusal as refusal:
         refusal.field = {"url": "repository", "kind": "host"}.get(refusal.field, refusal.field)

@@ -1,6 +1,5 @@
 """The action kinds that set up a repository. Each looks before it acts, so it is safe to repeat after a crash."""
 
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,7 +16,7 @@ from apps.projects.models import Project
 from apps.repos import branch_names, publishing
 from apps.repos.hosts import connections
 from apps.repos.hosts.interface import GitHost
-from apps.repos.mirror import Mirror
+from apps.repos.mirror import Entry, Mirror
 from apps.repos.models import Connection
 
 FIRST_BRANCH = "main"
@@ -179,8 +178,7 @@ class CreateBranch(Change):
 
     def perform(self, project: Project, approver: User) -> Outcome:
         mirror = Mirror.of(project.pk)
-        mirror.fetch()
-        if mirror.tip(self.branch):
+        if mirror.fresh_tip(self.branch):
             return Outcome("It is there already.")
         publishing.push(mirror, self.branch, _tip(mirror, self.start))
         return Outcome()
@@ -236,10 +234,5 @@ def _absent(mirror: Mirror, commit: str, files: dict[str, str]) -> dict[str, str
 
 
 def _tree_with(mirror: Mirror, commit: str, files: dict[str, str]) -> str:
-    with tempfile.TemporaryDirectory() as folder:
-        index = {"GIT_INDEX_FILE": f"{folder}/index"}
-        mirror.git("read-tree", commit, env=index)
-        for path, content in files.items():
-            blob = mirror.git("hash-object", "-w", "--stdin", stdin=content.encode()).text
-            mirror.git("update-index", "--add", "--cacheinfo", "100644", blob, path, env=index)
-        return mirror.git("write-tree", env=index).text
+    entries = {path: Entry("100644", mirror.write_blob(content.encode())) for path, content in files.items()}
+    return mirror.with_entries(commit, entries)

@@ -40,7 +40,7 @@ def url_in(text: str) -> str:
 
 def site_of(url: str) -> str:
     """The address of the URL's host, without any path, since a sub-path cannot be told from a GitLab group."""
-    return connections.base_url(Connection.Kind.GITLAB, url)
+    return links.base_url(Connection.Kind.GITLAB, url)
 
 
 def public_kind(url: str) -> str:

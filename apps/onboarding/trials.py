@@ -60,8 +60,7 @@ def work(lease: Lease) -> None:
     trial = Trial.objects.select_related("project").get(pk=lease.subject)
     if not trial.suite:
         mirror, target = Mirror.of(trial.pk), project_settings.target_of(trial.project)
-        mirror.fetch()
-        if not (commit := mirror.tip(target)):
+        if not (commit := mirror.fresh_tip(target)):
             raise InfraFailure(f"{target} has no commit yet, so there is nothing to try.")
         given = Environment.of(trial.pk).set_up_command
         trial.set_up_command = detected_set_up(mirror, commit) if given is None else given

@@ -88,7 +88,7 @@ def _despite_nul(mirror: Mirror, change: _Change) -> bytes | None:
     if sum(map(start.count, "\0\ufffd")) > max(len(start) // 10, 1):
         return None
     was_file = change.old_mode.startswith("100")
-    before = change.old_blob if was_file else mirror.git("hash-object", "-w", "--stdin").text
+    before = change.old_blob if was_file else mirror.write_blob(b"")
     return mirror.git("diff", "--text", "--no-ext-diff", before, change.blob, limit=MAX_BYTES + 1).data
 
 
@@ -103,7 +103,7 @@ def _of_utf16(mirror: Mirror, change: _Change) -> bytes | None:
             data = mirror.git("cat-file", "blob", blob, limit=MAX_UTF16_BYTES + 1).data
             if len(data) > MAX_UTF16_BYTES or re.search("[\0\ufffd]", text := decoded(data)):
                 return None
-        blobs.append(mirror.git("hash-object", "-w", "--stdin", stdin=text.encode()).text)
+        blobs.append(mirror.write_blob(text.encode()))
     return mirror.git("diff", "--no-ext-diff", *blobs).data or None
 
 

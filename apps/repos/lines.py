@@ -50,7 +50,7 @@ def overlay(mirror: Mirror, base: str, winner: str, other: str) -> tuple[str, li
     text = of(mirror, base)
     for edit in sorted([*winning, *kept], reverse=True):
         text[edit.start : edit.end] = edit.lines
-    return mirror.git("hash-object", "-w", "--stdin", stdin=b"".join(text)).text, clashes
+    return mirror.write_blob(b"".join(text)), clashes
 
 
 def _line_by_line(found: list[Edit]) -> list[Edit]:

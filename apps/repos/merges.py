@@ -7,14 +7,9 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from apps.repos import lines, names
-from apps.repos.mirror import GITLINK, Entry, Mirror
+from apps.repos.mirror import GITLINK, SAME_EACH_TIME, Entry, Mirror
 
 SYMLINK = "120000"
-_SAME_EACH_TIME = {
-    f"GIT_{who}_{what}": value
-    for who in ("AUTHOR", "COMMITTER")
-    for what, value in {"NAME": "brabo[bot]", "EMAIL": "brabo@brabo.invalid", "DATE": "2000-01-01T00:00:00Z"}.items()
-}
 
 
 class Kind(StrEnum):
@@ -66,9 +61,7 @@ def differing(old: dict[bytes, Entry], new: dict[bytes, Entry]) -> set[bytes]:
 
 def stand_in(mirror: Mirror, files: str, *parents: str) -> str:
     """A commit that gives the files of a tree or a commit another ancestry. Only this mirror has it."""
-    mirror.need(files, *parents)
-    lineage = [part for parent in dict.fromkeys(parents) for part in ("-p", parent)]
-    return mirror.git("commit-tree", f"{files}^{{tree}}", *lineage, "-m", "Trial", env=_SAME_EACH_TIME).text
+    return mirror.write_commit(files, parents, SAME_EACH_TIME, "Trial")
 
 
 def trial(mirror: Mirror, ours: str, theirs: str, *, base: str = "") -> Trial:

@@ -6,7 +6,7 @@ import re
 import shutil
 import tempfile
 import time
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -34,6 +34,8 @@ MAX_PACKS = 50
 LOCK_SECONDS = 5
 TURN_SECONDS = 3
 LOGGED_COMMITS = 200
+SAME_EACH_TIME = {"NAME": "brabo[bot]", "EMAIL": "brabo@brabo.invalid", "DATE": "2000-01-01T00:00:00Z"}
+"""The identity of a commit that is never published, so that making it again gives the same id."""
 
 
 @dataclass(frozen=True)
@@ -135,6 +137,11 @@ class Mirror:
             self._present.add(found)
         return found or None
 
+    def fresh_tip(self, branch: str) -> str | None:
+        """The source's branch as it is now."""
+        self.fetch()
+        return self.tip(branch)
+
     def find(self, prefix: str) -> str | None:
         """The commit whose id begins so, also if another machine made it."""
         stored = Bundle.objects.filter(project_id=self.project_id, commit__startswith=prefix.lower())
@@ -185,10 +192,19 @@ class Mirror:
 
     def keep(self, tree: str, parents: Sequence[str], checkout_id: int | None = None) -> None:
         """Makes a tree outlast the mirror, in a commit that is the same each time and is never published."""
-        identity = {"NAME": "brabo[bot]", "EMAIL": "brabo@brabo.invalid", "DATE": "2000-01-01T00:00:00Z"}
-        self._store(
-            tree, parents, identity, f"Files of checkout {checkout_id}" if checkout_id else "Merge", checkout_id
-        )
+        message = f"Files of checkout {checkout_id}" if checkout_id else "Merge"
+        self._store(tree, parents, SAME_EACH_TIME, message, checkout_id)
+
+    def write_commit(self, files: str, parents: Sequence[str], identity: dict[str, str], message: str) -> str:
+        """Commits the files of a tree or a commit. Only this mirror has the result."""
+        self.need(files, *parents)
+        env = {f"GIT_{who}_{what}": value for who in ("AUTHOR", "COMMITTER") for what, value in identity.items()}
+        lineage = [part for parent in dict.fromkeys(parents) for part in ("-p", parent)]
+        text = f"{storable(message).strip()}\n".encode()
+        return self.git("commit-tree", f"{files}^{{tree}}", *lineage, stdin=text, env=env).text
+
+    def write_blob(self, content: bytes) -> str:
+        return self.git("hash-object", "-w", "--stdin", stdin=content).text
 
     def merge(self, ours: str, theirs: str) -> Merge:
         self.need(ours, theirs)
@@ -202,7 +218,7 @@ class Mirror:
         entries = self.entries(commit)
         return self.with_entries(base, {path: entries.get(names.to_bytes(path)) for path in paths})
 
-    def with_entries(self, base: str, entries: dict[str, Entry | None]) -> str:
+    def with_entries(self, base: str, entries: Mapping[str, Entry | None]) -> str:
         """The base's tree with these entries, and without those that are None."""
         self.need(base)
         wanted = {names.to_bytes(path): entry or Entry("0", "0" * 40) for path, entry in entries.items()}
@@ -278,10 +294,7 @@ class Mirror:
     def _store(
         self, tree: str, parents: Sequence[str], identity: dict[str, str], message: str, checkout_id: int | None = None
     ) -> str:
-        self.need(tree, *parents)
-        env = {f"GIT_{who}_{what}": value for who in ("AUTHOR", "COMMITTER") for what, value in identity.items()}
-        lineage = [part for parent in dict.fromkeys(parents) for part in ("-p", parent)]
-        commit = self.git("commit-tree", tree, *lineage, stdin=f"{storable(message).strip()}\n".encode(), env=env).text
+        commit = self.write_commit(tree, parents, identity, message)
         # Work that makes the same commit again needs it as if it were new, and old bundles are pruned.
         if not Bundle.objects.filter(project_id=self.project_id, commit=commit).update(created_at=Now()):
             ref = f"refs/stored/{commit}"

@@ -26,10 +26,10 @@ def push(mirror: Mirror, branch: str, commit: str) -> None:
             raise Diverged(f"{branch} is at {tip[:12]}, and holds commits that {commit[:12]} lacks.")
         return tip == commit
 
-    tip = _fresh_tip(mirror, branch)
+    tip = mirror.fresh_tip(branch)
     if not arrived(tip):
         refusal = _move(mirror, branch, tip, commit)
-        if not arrived(_fresh_tip(mirror, branch)) and refusal:
+        if not arrived(mirror.fresh_tip(branch)) and refusal:
             raise refusal
 
 
@@ -39,7 +39,7 @@ def advance(mirror: Mirror, target: str, expected: str, commit: str) -> None:
         raise ValueError(f"{commit} does not descend from {expected}.")
 
     def arrived() -> bool:
-        tip = _fresh_tip(mirror, target)
+        tip = mirror.fresh_tip(target)
         if tip and mirror.is_ancestor(commit, tip):
             return True
         if tip != expected:
@@ -54,7 +54,7 @@ def advance(mirror: Mirror, target: str, expected: str, commit: str) -> None:
 
 def start_history(mirror: Mirror, branch: str) -> str:
     """Gives an empty repository its first commit, which has no files. Gives the branch's tip."""
-    if tip := _fresh_tip(mirror, branch):
+    if tip := mirror.fresh_tip(branch):
         return tip
     commit = mirror.commit(EMPTY_TREE, [], author="brabo", message="Start the history")
     push(mirror, branch, commit)
@@ -63,11 +63,6 @@ def start_history(mirror: Mirror, branch: str) -> str:
 
 def is_checked_out(mirror: Mirror, branch: str) -> bool:
     return _holder(mirror, branch) is not None
-
-
-def _fresh_tip(mirror: Mirror, branch: str) -> str | None:
-    mirror.fetch()
-    return mirror.tip(branch)
 
 
 def _holder(mirror: Mirror, branch: str) -> LocalRepository | None:

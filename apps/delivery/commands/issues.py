@@ -8,7 +8,7 @@ from apps.core.failures import Failure
 from apps.core.refusals import Refusal
 from apps.core.text import head_and_tail, storable
 from apps.projects.models import Project
-from apps.repos.hosts import connections
+from apps.repos.hosts import connections, links
 from apps.repos.hosts.interface import Issue
 
 BODY_LIMIT = 60_000
@@ -19,7 +19,7 @@ def named_by(project: Project, title: str) -> Issue | None:
     if not _ISSUE_URL.fullmatch(url := title.strip()):
         return None
     host = connections.of(project.pk)
-    if not host or not (number := connections.issue_number(project.repository, url)):
+    if not host or not (number := links.issue_number(project.repository, url)):
         raise Refusal("That issue is not in this project's repository on a connected host. Type the task.", "title")
     try:
         issue = host.issue(number)

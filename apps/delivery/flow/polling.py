@@ -94,8 +94,7 @@ class Poll:
                 transitions.cancel(task, HOST)
             return True
         if pull and pull.state == "merged":
-            self.mirror.fetch()
-            tip = self.mirror.tip(pull.target)
+            tip = self.mirror.fresh_tip(pull.target)
         elif self.mirror.is_ancestor(self.change.published, self.change.base):
             return False  # The branch was reset to the target, which is no merge.
         landed = (pull.merge_commit or pull.head) if pull and pull.state == "merged" else self.change.published

@@ -31,8 +31,7 @@ def start_where_due() -> None:
 def prune(lease: Lease) -> None:
     """Deletes old bundles. One does not say whose it is, so it goes only if no unfinished work can need it."""
     mirror, bundles = Mirror.of(lease.subject), Bundle.objects.filter(project=lease.subject)
-    mirror.fetch()
-    if not (tip := mirror.tip(Repository.objects.get(project=lease.subject).default_branch)):
+    if not (tip := mirror.fresh_tip(Repository.objects.get(project=lease.subject).default_branch)):
         return
     unfinished = Task.objects.unfinished().filter(project=lease.subject)
     begun = unfinished.exclude(status=Task.Status.TODO, checkout=None)

@@ -61,11 +61,9 @@ def _push_and_open(task: Task, round: Round, lease: Lease) -> PullRequest | None
             change.published, change.parents, change.red_target, change.checks = round.commit, [round.commit], False, []
             change.save()
     host = None if change.number or task.batch_id else connections.of(task.project_id)
-    if host and task.carried_batch:
-        # A task that joined the branch after the card was made must not reach CI on that card's approval.
-        (mirror := Mirror.of(task.project_id)).fetch()
-        if mirror.tip(change.branch) != round.commit:
-            raise publishing.Diverged(change.branch)
+    # A task that joined the branch after the card was made must not reach CI on that card's approval.
+    if host and task.carried_batch and Mirror.of(task.project_id).fresh_tip(change.branch) != round.commit:
+        raise publishing.Diverged(change.branch)
     return host_report.ensure_pull(host, task, round) if host else None
 
 

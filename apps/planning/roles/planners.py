@@ -42,9 +42,7 @@ def topic(project_id: int) -> str:
 
 
 def head_of(project: Project) -> str:
-    mirror = Mirror.of(project.pk)
-    mirror.fetch()
-    if tip := mirror.tip(target := project_settings.target_of(project)):
+    if tip := Mirror.of(project.pk).fresh_tip(target := project_settings.target_of(project)):
         return tip
     raise InfraFailure(f"The repository has no branch {target}. Create it, then retry.")
 

@@ -14,10 +14,7 @@ from apps.repos.hosts.github import GitHub
 from apps.repos.hosts.gitlab import GitLab
 from apps.repos.hosts.http import Rejected
 from apps.repos.hosts.interface import GitHost, HostBusy, HostFailure, RemoteRepository, Server
-from apps.repos.hosts.links import base_url, issue_number
 from apps.repos.models import Connection, Repository
-
-__all__ = ["base_url", "connect", "issue_number", "locate", "of", "server"]
 
 SERVERS: dict[str, Callable[[str, str], Server]] = {"github": GitHub, "gitlab": GitLab, "gitea": Gitea}
 
