@@ -8,11 +8,11 @@ from django.db.models import Case, Prefetch, Q, When
 
 from apps.accounts.models import User
 from apps.insights import answers, budgets, instructions, patches, profiles, psychologist, session_events
-from apps.insights.kinds import diff
 from apps.insights.models import Analysis, Analyst, Hypothesis, Patch, Precedent, Privacy, Version
 from apps.llm import money
 from apps.llm.providers import choice
 from apps.projects.models import Agent, Project
+from apps.sandbox.kinds import changed_lines
 from apps.timeline.models import Event, Session
 
 PAGE = 20
@@ -54,7 +54,9 @@ def agents(user: User, project: Project, page: str) -> dict[str, Any]:
 def _history(agent: Agent) -> dict[str, Any]:
     versions = [Version(agent=agent, number=0), *agent.versions.all()]
     steps = list(zip(versions[1:], versions, strict=False))[-SHOWN_VERSIONS:]
-    changes = [(new, [line for line in diff(old.text, new.text) if line[0] != "same"]) for new, old in reversed(steps)]
+    changes = [
+        (new, [line for line in changed_lines(old.text, new.text) if line[0] != "same"]) for new, old in reversed(steps)
+    ]
     return {"agent": agent, "current": versions[-1], "versions": changes}
 
 

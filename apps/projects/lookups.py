@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from django.db.models import Model, QuerySet
 from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
-from rest_framework import generics
+from rest_framework import generics, mixins, viewsets
 from rest_framework.request import Request
 
 from apps.accounts.authentication import person
@@ -44,3 +44,10 @@ class InProject(generics.GenericAPIView[Any]):
 
 class ListInProject(InProject, generics.ListAPIView[Any]):
     pass
+
+
+class Rows(mixins.RetrieveModelMixin, viewsets.GenericViewSet[Any]):
+    lookup_value_converter = "int"
+
+    def filter_queryset(self, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        return queryset.filter(project__in=Project.objects.visible_to(person(self.request)))

@@ -65,9 +65,7 @@ class Explain(APIView):
     def post(self, request: Request, pk: int) -> Response:
         """The verdict that a dev agent's command would get. Runs nothing."""
         project = project_of(request, pk)
-        body = ExplanationSerializer(data=request.data)
-        body.is_valid(raise_exception=True)
-        return Response(asdict(try_command(project, **body.validated_data)))
+        return Response(asdict(try_command(project, **valid(ExplanationSerializer, request))))
 
 
 urlpatterns = [

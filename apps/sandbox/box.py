@@ -72,14 +72,13 @@ def environment(home: str, temporary: str, path: list[str]) -> dict[str, str]:
 
 
 class Box(ABC):
-    layout: Layout
     contained: bool
     workspace: str
     temporary: str
     mark = ""
 
-    def __init__(self, lease: Lease) -> None:
-        self._lease = lease
+    def __init__(self, layout: Layout, lease: Lease) -> None:
+        self.layout, self._lease = layout, lease
         self._channel: Channel | None = None
         self._running = ExitStack()
         self._admission: Admission | None = None

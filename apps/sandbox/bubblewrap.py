@@ -19,8 +19,8 @@ class Bubblewrap(Box):
     temporary = "/tmp"
 
     def __init__(self, layout: Layout, lease: Lease, program: str, caps: Caps) -> None:
-        super().__init__(lease)
-        self.layout, self.program, self.caps = layout, program, caps
+        super().__init__(layout, lease)
+        self.program, self.caps = program, caps
 
     def launch(self, connection: socket.socket) -> subprocess.Popen[bytes]:
         """Starts bubblewrap. The sandbox dies with the calling thread, which is the one that holds the lease."""

@@ -18,8 +18,7 @@ class Uncontained(Box):
     contained = False
 
     def __init__(self, layout: Layout, lease: Lease) -> None:
-        super().__init__(lease)
-        self.layout = layout
+        super().__init__(layout, lease)
         self.workspace = str(layout.workspace.resolve())
         self.temporary = str(layout.private / "tmp")
         self.mark = secrets.token_hex(8)

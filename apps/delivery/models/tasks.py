@@ -176,9 +176,6 @@ class Task(Failable):
 
 
 class BatchQuerySet(models.QuerySet["Batch"]):
-    def visible_to(self, user: User) -> "BatchQuerySet":
-        return self.filter(project__workspace__memberships__user=user)
-
     def open(self) -> "BatchQuerySet":
         return self.filter(status=Batch.Status.OPEN)
 

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from apps.actions.models import Action
@@ -24,18 +23,10 @@ def _texts(**options: Any) -> serializers.ListField:
     return serializers.ListField(child=serializers.CharField(), **options)
 
 
-def _failure(run: Run) -> dict[str, str] | None:
-    return {"origin": run.failure_origin, "reason": run.failure_reason} if run.failure_origin else None
-
-
 class PlannerSerializer(serializers.Serializer[Run]):
     agent = serializers.CharField()
     status = serializers.CharField(help_text="`working`, `waiting`, `finished` or `failed`.")
-    failure = serializers.SerializerMethodField()
-
-    @extend_schema_field(FailureSerializer(allow_null=True))
-    def get_failure(self, run: Run) -> dict[str, str] | None:
-        return _failure(run)
+    failure = FailureSerializer(allow_null=True, read_only=True)
 
 
 class BriefSerializer(serializers.Serializer[stages.Progress]):
@@ -206,5 +197,5 @@ class InquirySerializer(serializers.Serializer[Inquiry]):
             "waiting_for": f"Waiting for {waits.waiting_for.rstrip('.')}." if waits else None,
             "decision": waits and next((action.pk for action in pending if action.topic in waits.topics), None),
             "answer": None if working else (run.result or {}).get("reply"),
-            "failure": None if working else _failure(run),
+            "failure": FailureSerializer(run.failure).data if run.failure and not working else None,
         }

@@ -5,7 +5,7 @@ from typing import Any
 from django.db.models import QuerySet
 from django.urls import path
 from drf_spectacular.utils import extend_schema, extend_schema_field
-from rest_framework import generics, mixins, serializers, status, viewsets
+from rest_framework import generics, serializers, status
 from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -19,7 +19,7 @@ from apps.delivery.checks import evidence
 from apps.delivery.models import Batch
 from apps.delivery.state import batch_contents
 from apps.delivery.web.api.serializers import EvidenceSerializer
-from apps.projects.lookups import project_of
+from apps.projects.lookups import Rows, project_of
 from apps.projects.models import Project
 
 
@@ -89,13 +89,9 @@ class ProjectBatches(generics.ListAPIView[Batch]):
         return Response(WholeBatchSerializer(batch).data, status.HTTP_201_CREATED)
 
 
-class Batches(mixins.RetrieveModelMixin, viewsets.GenericViewSet[Batch]):
-    queryset = Batch.objects.none()
+class Batches(Rows):
+    queryset = Batch.objects.all()
     serializer_class = WholeBatchSerializer
-    lookup_value_converter = "int"
-
-    def get_queryset(self) -> QuerySet[Batch]:
-        return Batch.objects.visible_to(person(self.request))
 
     @extend_schema(request=TaskIdsSerializer)
     @action(detail=True, methods=["post"])

@@ -8,7 +8,7 @@ from rest_framework import serializers
 
 from apps.accounts import access
 from apps.accounts.models import MemberRole
-from apps.core.failures import ORIGINS
+from apps.core.failures import ORIGINS, Failure
 from apps.delivery.checks import evidence
 from apps.delivery.commands import takeover
 from apps.delivery.models import Comment, Finding, Round, Suite, Task, Verdict
@@ -56,9 +56,9 @@ class WaiverSerializer(serializers.Serializer[None]):
     reason = serializers.CharField()
 
 
-class FailureSerializer(serializers.Serializer[None]):
+class FailureSerializer(serializers.Serializer[Failure]):
     origin = serializers.ChoiceField(ORIGINS)
-    reason = serializers.CharField()
+    reason = serializers.CharField(source="*")
 
 
 class CheckItemSerializer(serializers.Serializer[None]):
@@ -95,7 +95,7 @@ class TaskSerializer(serializers.ModelSerializer[Task]):
     checks = serializers.JSONField(source="change.checks")
     agent = serializers.CharField(allow_null=True)
     waiting_for = serializers.SerializerMethodField()
-    failure = serializers.SerializerMethodField()
+    failure = FailureSerializer(allow_null=True, read_only=True)
     evidence = serializers.SerializerMethodField()
     plan = serializers.SerializerMethodField(help_text="The checklist of its agent, as that last reported it.")
     fetch_command = serializers.SerializerMethodField(help_text="Once it is taken over, and its work is stored.")
@@ -103,32 +103,28 @@ class TaskSerializer(serializers.ModelSerializer[Task]):
     class Meta:
         model = Task
         fields = (
-            *(
-                "id",
-                "project",
-                "session",
-                "title",
-                "description",
-                "criteria",
-                "module",
-                "after",
-                "agent",
-                "branch",
-                "target",
-            ),
-            *(
-                "pull_request",
-                "pull_request_url",
-                "checks",
-                "test_command",
-                "status",
-                "waiting_for",
-                "failure",
-                "evidence",
-                "plan",
-                "fetch_command",
-                "created_at",
-            ),
+            "id",
+            "project",
+            "session",
+            "title",
+            "description",
+            "criteria",
+            "module",
+            "after",
+            "agent",
+            "branch",
+            "target",
+            "pull_request",
+            "pull_request_url",
+            "checks",
+            "test_command",
+            "status",
+            "waiting_for",
+            "failure",
+            "evidence",
+            "plan",
+            "fetch_command",
+            "created_at",
         )
 
     @cached_property
@@ -149,10 +145,6 @@ class TaskSerializer(serializers.ModelSerializer[Task]):
 
     def get_waiting_for(self, task: Task) -> str | None:
         return self._reasons.get(task.pk)
-
-    @extend_schema_field(FailureSerializer(allow_null=True))
-    def get_failure(self, task: Task) -> dict[str, str] | None:
-        return {"origin": task.failure_origin, "reason": task.failure_reason} if task.failure_origin else None
 
     @extend_schema_field(EvidenceSerializer(allow_null=True))
     def get_evidence(self, task: Task) -> dict[str, Any] | None:

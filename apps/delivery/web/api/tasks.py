@@ -6,7 +6,7 @@ from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
 from django.urls import path
 from drf_spectacular.utils import extend_schema
-from rest_framework import generics, mixins, status, viewsets
+from rest_framework import generics, status
 from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -19,13 +19,11 @@ from apps.delivery.commands import reviews, submitted_branches, takeover, tasks
 from apps.delivery.models import Finding, Round, Task
 from apps.delivery.web import merge_approvals
 from apps.delivery.web.api import serializers
-from apps.projects.lookups import project_of
+from apps.projects.lookups import Rows, project_of
 
-
-def _tasks(request: Request) -> QuerySet[Task]:
-    rounds = [f"change__rounds__{suite}" for suite in ("tests", "new_tests")]
-    visible = Task.objects.visible_to(person(request))
-    return visible.select_related("change", "agent", "run").prefetch_related("after", *rounds)
+TASKS = Task.objects.select_related("change", "agent", "run").prefetch_related(
+    "after", "change__rounds__tests", "change__rounds__new_tests"
+)
 
 
 def _created(request: Request, task: Task) -> Response:
@@ -38,7 +36,7 @@ class ProjectTasks(generics.ListAPIView[Task]):
     filterset_fields = ["status"]
 
     def get_queryset(self) -> QuerySet[Task]:
-        return _tasks(self.request).filter(project=project_of(self.request, self.kwargs["pk"]))
+        return TASKS.filter(project=project_of(self.request, self.kwargs["pk"]))
 
     @extend_schema(request=serializers.NewTaskSerializer, responses={201: serializers.TaskSerializer})
     def post(self, request: Request, pk: int) -> Response:
@@ -47,13 +45,9 @@ class ProjectTasks(generics.ListAPIView[Task]):
         return _created(request, tasks.create(person(request), project_of(request, pk), **body))
 
 
-class Tasks(mixins.RetrieveModelMixin, viewsets.GenericViewSet[Task]):
-    queryset = Task.objects.none()
+class Tasks(Rows):
+    queryset = TASKS
     serializer_class = serializers.TaskSerializer
-    lookup_value_converter = "int"
-
-    def get_queryset(self) -> QuerySet[Task]:
-        return _tasks(self.request)
 
     @extend_schema(request=None)
     @action(detail=True, methods=["post"])

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from django.core.paginator import Paginator
 from django.db.models import Count, Q
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.urls import path
 from django.views.decorators.http import require_GET, require_POST
 
@@ -18,15 +18,11 @@ from apps.delivery.batches import control, membership
 from apps.delivery.models import Batch, Task
 from apps.delivery.state import batch_contents, waiting
 from apps.delivery.web.pages.viewer import number, numbers
-from apps.projects.lookups import project_of
+from apps.projects.lookups import project_of, row_of
 from apps.projects.models import Project
 
 PAGE = 25
 Status = Task.Status
-
-
-def _batch(request: HttpRequest, pk: int) -> Batch:
-    return get_object_or_404(Batch.objects.visible_to(person(request)).select_related("project", "pull"), pk=pk)
 
 
 def may_change(user: User, project: Project) -> bool:
@@ -55,7 +51,7 @@ def listing(request: HttpRequest, pk: int) -> HttpResponse:
 
 @require_GET
 def page(request: HttpRequest, pk: int) -> HttpResponse:
-    batch = _batch(request, pk)
+    batch = row_of(request, Batch, pk)
     items, pull = batch_contents.items(batch), batch.pull
     context = {
         "project": batch.project,
@@ -81,7 +77,7 @@ def create(request: HttpRequest, pk: int) -> HttpResponse:
 def _button(press: Callable[[HttpRequest, Batch], None]) -> Callable[[HttpRequest, int], HttpResponse]:
     @require_POST
     def view(request: HttpRequest, pk: int) -> HttpResponse:
-        press(request, batch := _batch(request, pk))
+        press(request, batch := row_of(request, Batch, pk))
         return redirect(batch)
 
     return view

@@ -14,7 +14,6 @@ from apps.planning import curation
 from apps.planning.backlog import coverage
 from apps.planning.models import PlannedTask, Rule, Story
 from apps.planning.web import lookups
-from apps.planning.web.api.base import Rows, id_list
 from apps.planning.web.serializers import (
     CoverageSerializer,
     PlannedTaskSerializer,
@@ -22,12 +21,16 @@ from apps.planning.web.serializers import (
     RuleSerializer,
     StorySerializer,
 )
-from apps.projects.lookups import InProject, ListInProject
+from apps.projects.lookups import InProject, ListInProject, Rows
 
 RULES = Rule.objects.prefetch_related("stories")
 STORIES = Story.objects.select_related("epic").prefetch_related(
     "rules", "modules", "tasks__after", "tasks__module", "tasks__task"
 )
+
+
+def _id_list(**options: Any) -> serializers.ListField:
+    return serializers.ListField(child=serializers.IntegerField(), max_length=1000, **options)
 
 
 class RuleTextSerializer(serializers.Serializer[None]):
@@ -42,18 +45,18 @@ class StoryTextSerializer(serializers.Serializer[None]):
     functional = serializers.ListField(child=serializers.CharField())
     non_functional = RequirementSerializer(many=True)
     criteria = serializers.ListField(child=serializers.CharField(), allow_empty=False)
-    rules = id_list()
+    rules = _id_list()
 
 
 class TaskTextSerializer(serializers.Serializer[None]):
     title = serializers.CharField()
     description = serializers.CharField(allow_blank=True)
-    criteria = id_list(help_text="Its story's, counted from 1. Empty means all.")
-    after = id_list(help_text="Planned tasks that must be merged first.")
+    criteria = _id_list(help_text="Its story's, counted from 1. Empty means all.")
+    after = _id_list(help_text="Planned tasks that must be merged first.")
 
 
 class StoryIdsSerializer(serializers.Serializer[None]):
-    stories = id_list()
+    stories = _id_list()
 
 
 class ReturnSerializer(serializers.Serializer[None]):

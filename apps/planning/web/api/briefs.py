@@ -11,9 +11,8 @@ from apps.core.rest import valid
 from apps.delivery.web.api.batches import WholeBatchSerializer
 from apps.planning import brief_batch, briefs, stages
 from apps.planning.models import Brief
-from apps.planning.web.api.base import Rows
 from apps.planning.web.serializers import BriefSerializer
-from apps.projects.lookups import ListInProject
+from apps.projects.lookups import ListInProject, Rows
 from apps.timeline.api import AttachmentIds, EventSerializer
 
 

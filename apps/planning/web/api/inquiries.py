@@ -11,9 +11,8 @@ from apps.core.rest import valid
 from apps.delivery.web.api.serializers import TaskSerializer
 from apps.planning.models import Inquiry
 from apps.planning.roles import inquiries
-from apps.planning.web.api.base import Rows
 from apps.planning.web.serializers import InquirySerializer
-from apps.projects.lookups import ListInProject
+from apps.projects.lookups import ListInProject, Rows
 from apps.timeline.api import AttachmentIds
 
 
