@@ -4,8 +4,9 @@ import json
 import os
 import signal
 import subprocess
-from collections.abc import Sequence
-from contextlib import ExitStack
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -24,15 +25,25 @@ bubblewrap cannot switch user namespaces off in this mode, so there it is the fi
 """
 
 
+@contextmanager
+def descriptor_of(data: bytes) -> Iterator[int]:
+    """A descriptor from which bubblewrap can read the data.
+
+    A pipe may be too small for it, and many builds of Python, such as uv's, lack `os.memfd_create`.
+    """
+    with tempfile.TemporaryFile() as file:
+        file.write(data)
+        file.seek(0)
+        yield file.fileno()
+
+
 def start(
     program: str, arguments: Sequence[str | Path], descriptors: Sequence[int] = (), **options: Any
 ) -> subprocess.Popen[bytes]:
     """Starts bubblewrap, which inherits the descriptors. The options are Popen's."""
     with ExitStack() as opened:
-        rules = opened.enter_context(os.fdopen(os.memfd_create("filter"), "w+b", buffering=0))
-        rules.write(system_calls.compiled())
-        rules.seek(0)
-        command, passed = [program, *_ALWAYS, "--seccomp", str(rules.fileno())], [*descriptors, rules.fileno()]
+        rules = opened.enter_context(descriptor_of(system_calls.compiled()))
+        command, passed = [program, *_ALWAYS, "--seccomp", str(rules)], [*descriptors, rules]
         if not command_user.is_needed():
             return subprocess.Popen([*command, *_AS_BRABOS_USER, *arguments], pass_fds=passed, **options)
         return _start_as_root([*command, *_AS_ROOT], arguments, passed, options)

@@ -1,11 +1,10 @@
 """The file system that a contained sandbox sees, as bubblewrap's options."""
 
-import os
 from contextlib import ExitStack
 from pathlib import Path
 
 from apps.core.failures import InfraFailure
-from apps.sandbox import folders, runner, toolchains
+from apps.sandbox import folders, isolation, runner, toolchains
 from apps.sandbox.interface import WORKSPACE, Layout
 from apps.sandbox.runner.protocol import USER_ID
 
@@ -139,11 +138,9 @@ class Mounts:
         self._sealed.insert(0, str(folder))
 
     def _file(self, target: str, text: str) -> None:
-        source = self._opened.enter_context(os.fdopen(os.memfd_create("text"), "w+b"))
-        source.write(text.encode())
-        source.seek(0)
-        self.descriptors.append(source.fileno())
-        self.options += ["--perms", "0644", "--ro-bind-data", str(source.fileno()), target]
+        source = self._opened.enter_context(isolation.descriptor_of(text.encode()))
+        self.descriptors.append(source)
+        self.options += ["--perms", "0644", "--ro-bind-data", str(source), target]
 
 
 def _toolchain_folders() -> list[Path]:

@@ -36,6 +36,12 @@ def test_only_the_agents_own_folders_are_writable(open_box, layout, tmp_path):
     assert writable.split() == [".", "/home/brabo-agent", "/tmp", "/dev/shm"]
 
 
+def test_a_sandbox_starts_on_a_python_without_memfd_create(open_box, monkeypatch):
+    monkeypatch.delattr(os, "memfd_create", raising=False)
+    with open_box() as box:
+        assert box.run("whoami; grep Seccomp: /proc/self/status").output.split() == ["agent", "Seccomp:", "2"]
+
+
 def test_the_hosts_loopback_is_out_of_reach(box):
     with socket.create_server(("127.0.0.1", 0)) as decoy:
         assert "refused" in box.run(f"echo > /dev/tcp/127.0.0.1/{decoy.getsockname()[1]}").output
