@@ -11,7 +11,7 @@ from apps.delivery.events import HostChecked
 from apps.delivery.models import Change, HostRemark, Review, Task
 from apps.delivery.state import feedback, transitions
 from apps.delivery.state.machine import Cause
-from apps.repos.hosts.interface import Check, Remark
+from apps.repos.hosts.interface import HostCheck, Remark
 from apps.timeline.record import record
 
 DETAIL_LIMIT = 8_000
@@ -42,7 +42,7 @@ def _place(remark: Remark) -> str:
     return f", on `{remark.path}{f':{remark.line}' if remark.line else ''}`" if remark.path else ""
 
 
-def take_checks(task: Task, checks: list[Check]) -> None:
+def take_checks(task: Task, checks: list[HostCheck]) -> None:
     """Stores the host's checks, and sends each failure to the agent once for a commit.
 
     It waits a while for the other checks, so that one round mends them all, but some checks never finish.

@@ -14,7 +14,7 @@ from apps.core.text import one_line
 from apps.delivery.events import BranchUpdated, HostChecked
 from apps.delivery.models import Round, Task
 from apps.repos import names
-from apps.repos.hosts.interface import Check, GitHost, HostFailure, NotYet
+from apps.repos.hosts.interface import GitHost, HostCheck, HostFailure, NotYet
 from apps.repos.local import LocalRepository
 from apps.repos.mirror import Mirror
 from apps.timeline.models import Event
@@ -72,7 +72,7 @@ def _has_checks(host: GitHost, commit: str) -> bool:
         return True
 
 
-def require_green(checks: list[Check], expected: Sequence[str], merge: Action) -> None:
+def require_green(checks: list[HostCheck], expected: Sequence[str], merge: Action) -> None:
     """Raises `NotYet` until there are checks, all passed and the expected among them, and a failure when time is up.
 
     Checks appear one by one, so those that the commit before had are expected again.

@@ -16,7 +16,7 @@ from apps.repos.hosts.interface import (
     Account,
     Behind,
     BranchRules,
-    Check,
+    HostCheck,
     HostFailure,
     Issue,
     Method,
@@ -161,7 +161,7 @@ class GiteaRepository(Adapter):
         status = {"context": STATUS_PREFIX + name, "state": state, "description": posts.description(description)}
         self.api.send("POST", f"{self.at}/statuses/{commit}", **status)
 
-    def checks(self, commit: str) -> list[Check]:
+    def checks(self, commit: str) -> list[HostCheck]:
         found = sorted(self.api.each(f"{self.at}/commits/{commit}/statuses"), key=lambda status: status["id"])
         return [
             self._check(one)
@@ -194,10 +194,10 @@ class GiteaRepository(Adapter):
             raise self._not_an_issue(number)
         return Issue(number, found["title"], found["body"], f"{self.web_url}/issues/{number}")
 
-    def _check(self, status: Json) -> Check:
+    def _check(self, status: Json) -> HostCheck:
         state, link = _STATES.get(status["status"], "success"), self._link(status["target_url"])
         by_workflow = link.startswith(f"{self.web_url}/actions/runs/")
-        return Check(status["context"], state, link, status["description"], by_workflow)
+        return HostCheck(status["context"], state, link, status["description"], by_workflow)
 
     def _link(self, url: str) -> str:
         """A check's whole address, where Actions gives only a path."""

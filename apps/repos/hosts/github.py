@@ -13,7 +13,7 @@ from apps.repos.hosts.interface import (
     Account,
     Behind,
     BranchRules,
-    Check,
+    HostCheck,
     Issue,
     Method,
     NotYet,
@@ -128,7 +128,7 @@ class GitHubRepository(Adapter):
         status = {"context": STATUS_PREFIX + name, "state": state, "description": posts.description(description)}
         self.api.send("POST", f"{self.at}/statuses/{commit}", **status)
 
-    def checks(self, commit: str) -> list[Check]:
+    def checks(self, commit: str) -> list[HostCheck]:
         return github_checks.read(self.api, self.at, commit)
 
     def remarks(self, number: int) -> list[Remark]:

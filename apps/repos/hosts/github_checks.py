@@ -7,7 +7,7 @@ from contextlib import suppress
 from apps.repos.hosts import posts
 from apps.repos.hosts.base import excerpt
 from apps.repos.hosts.http import Api, Json, Rejected
-from apps.repos.hosts.interface import STATUS_PREFIX, Check, State
+from apps.repos.hosts.interface import STATUS_PREFIX, HostCheck, State
 
 _STATES: dict[str | None, State] = {
     **dict.fromkeys(("success", "neutral", "skipped"), "success"),
@@ -15,9 +15,9 @@ _STATES: dict[str | None, State] = {
 }
 
 
-def read(api: Api, at: str, commit: str) -> list[Check]:
+def read(api: Api, at: str, commit: str) -> list[HostCheck]:
     statuses = [
-        Check(one["context"], _state(one["state"]), posts.link(one["target_url"]), one["description"] or "")
+        HostCheck(one["context"], _state(one["state"]), posts.link(one["target_url"]), one["description"] or "")
         for one in api.each(f"{at}/commits/{commit}/status", "statuses")
         if not one["context"].startswith(STATUS_PREFIX)
     ]
@@ -62,7 +62,7 @@ def _runs(api: Api, at: str, commit: str) -> Iterator[Json]:
                 yield job | {"check_suite": {"id": workflow["check_suite_id"]}}
 
 
-def _check(api: Api, at: str, run: Json) -> Check:
+def _check(api: Api, at: str, run: Json) -> HostCheck:
     state, detail = _state(run["conclusion"]), ""
     if state == "failure":
         output = run.get("output", {})
@@ -71,4 +71,4 @@ def _check(api: Api, at: str, run: Json) -> Check:
         before, marker, after = re.sub(r"(?m)^\d{4}-\S+Z ", "", log).rpartition("##[error]")
         log = before + after.partition("\n")[0] if marker else after
         detail = excerpt(output.get("title"), output.get("summary"), log) or run["conclusion"].replace("_", " ")
-    return Check(run["name"], state, posts.link(run["html_url"]), detail, _app(run) == "github-actions")
+    return HostCheck(run["name"], state, posts.link(run["html_url"]), detail, _app(run) == "github-actions")

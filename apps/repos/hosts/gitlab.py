@@ -12,7 +12,7 @@ from apps.repos.hosts.interface import (
     Account,
     Behind,
     BranchRules,
-    Check,
+    HostCheck,
     HostFailure,
     Issue,
     Method,
@@ -148,7 +148,7 @@ class GitLabRepository(Adapter):
     def set_status(self, commit: str, name: str, state: State, description: str) -> None:
         gitlab_checks.write(self.api, self.at, commit, name, state, description)
 
-    def checks(self, commit: str) -> list[Check]:
+    def checks(self, commit: str) -> list[HostCheck]:
         return gitlab_checks.read(self.api, self.at, commit)
 
     def remarks(self, number: int) -> list[Remark]:

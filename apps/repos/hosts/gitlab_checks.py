@@ -3,13 +3,13 @@
 from apps.repos.hosts import posts
 from apps.repos.hosts.base import excerpt
 from apps.repos.hosts.http import Api, Json
-from apps.repos.hosts.interface import STATUS_PREFIX, Check, State
+from apps.repos.hosts.interface import STATUS_PREFIX, HostCheck, State
 
 MUST_SUCCEED = "only_allow_merge_if_pipeline_succeeds"
 _STATES: dict[str, State] = {"success": "success", "skipped": "success", "failed": "failure", "canceled": "failure"}
 
 
-def read(api: Api, at: str, commit: str) -> list[Check]:
+def read(api: Api, at: str, commit: str) -> list[HostCheck]:
     # The pipeline is read first, so that a job which ends meanwhile is there to explain its state.
     pipeline, jobs = _head_pipeline(api, at, commit), _statuses(api, at, commit)
     if pipeline and pipeline["sha"] != commit:
@@ -18,7 +18,9 @@ def read(api: Api, at: str, commit: str) -> list[Check]:
     # A broken configuration has no jobs, and those of a child pipeline are not listed.
     state = _STATES.get(pipeline["status"], "pending") if pipeline else "success"
     if pipeline and state != "success" and all(check.state not in (state, "pending") for check in checks):
-        checks.append(Check("pipeline", state, posts.link(pipeline["web_url"]), excerpt(pipeline.get("yaml_errors"))))
+        checks.append(
+            HostCheck("pipeline", state, posts.link(pipeline["web_url"]), excerpt(pipeline.get("yaml_errors")))
+        )
     return [check for check in checks if not check.name.startswith(STATUS_PREFIX)]
 
 
@@ -66,10 +68,10 @@ def _head_pipeline(api: Api, at: str, commit: str) -> Json | None:
     return None
 
 
-def _check(api: Api, at: str, job: Json) -> Check:
+def _check(api: Api, at: str, job: Json) -> HostCheck:
     state, detail = _STATES.get(job["status"], "pending"), job.get("description") or ""
     if job["allow_failure"] and job["status"] in ("failed", "canceled", "manual"):
         state = "success"
     if state == "failure":
         detail = excerpt(detail, api.log(f"{at}/jobs/{job['id']}/trace")) or job["status"]
-    return Check(job["name"], state, posts.link(job.get("target_url") or job.get("web_url")), detail)
+    return HostCheck(job["name"], state, posts.link(job.get("target_url") or job.get("web_url")), detail)

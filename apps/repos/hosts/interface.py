@@ -71,7 +71,9 @@ class PullRequest:
 
 
 @dataclass(frozen=True)
-class Check:
+class HostCheck:
+    """One result of the repository's own CI, as the host reports it."""
+
     name: str
     state: State
     url: str = ""
@@ -151,7 +153,7 @@ class GitHost(Protocol):
     def set_status(self, commit: str, name: str, state: State, description: str) -> None:
         """Under the name `STATUS_PREFIX + name`."""
 
-    def checks(self, commit: str) -> list[Check]:
+    def checks(self, commit: str) -> list[HostCheck]:
         """The latest result of each check on the commit, without Brabo's own."""
 
     def remarks(self, number: int) -> list[Remark]:

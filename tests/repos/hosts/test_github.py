@@ -6,7 +6,7 @@ from jsonschema import ValidationError
 from apps.core.refusals import Refusal
 from apps.repos.hosts import connections
 from apps.repos.hosts.github import GitHub
-from apps.repos.hosts.interface import BranchRules, Check, HostFailure, NotYet
+from apps.repos.hosts.interface import BranchRules, HostCheck, HostFailure, NotYet
 from tests.repos.hosts.conftest import open_on, server_of
 from tests.support.hosts import description
 from tests.support.hosts.fake import Reply
@@ -132,7 +132,7 @@ def test_a_token_that_cannot_read_check_runs_gets_the_jobs_of_actions_and_the_st
     job, status = server_of(github, github.new_token(None)).host(opened.path).checks(opened.head)
 
     assert (job.name, job.state, job.detail) == ("tests", "failure", "tests: failure\nExit code 1.")
-    assert status == Check("ci/other", "failure", "", "It broke")
+    assert status == HostCheck("ci/other", "failure", "", "It broke")
 
 
 def test_bots_drafts_and_dismissed_reviews_ask_nothing_and_a_draft_blocks_no_reply(github, opened):
