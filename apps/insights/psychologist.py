@@ -24,8 +24,8 @@ from apps.sandbox.interface import OUTPUT_LIMIT
 from apps.timeline.models import Event, Session
 
 LIGHT, HEAVY = ("psychologist", "psychologist"), ("psychologist-heavy", "psychologist_heavy")
-agent_roles.declare(HEAVY[1], AgentRole(Area.POSTMORTEMS))
 """Each is an agent's name and role. They are two agents so that each has a model choice of its own."""
+agent_roles.declare(HEAVY[1], AgentRole(Area.POSTMORTEMS))
 IN_FULL, IN_OUTLINE = 20, 150
 OUTLINE_LIMIT = 40_000
 EARLIER = 30

@@ -60,7 +60,7 @@ class Tests(Check):
 
 def _command(subject: Subject) -> str:
     task, round = subject.task, subject.round
-    if task and (task.kind.has_own_test_command):
+    if task and task.kind.has_own_test_command:
         return subject.test_command
     return tests_by_path.command_for(subject.mirror.project_id, subject.test_command, round.base, round.commit)
 
