@@ -68,13 +68,13 @@ def is_missing(cause: str) -> bool:
 
 def explain(cause: str, *, writing: bool, with_token: bool = False) -> str:
     """The cause and the cure in plain words. Blank if the error is not a known one."""
+    lines = re.findall(r"remote: (?:error: )?(.*?)\s*(?=remote:| To \S+ +! |$)", cause)
+    said = f" It says: “{' '.join(filter(None, lines))}”" if any(lines) else ""
     if writing and re.search(_RULES, cause, re.IGNORECASE):
-        lines = re.findall(r"remote: (?:error: )?(.*?)\s*(?=remote:| To \S+ +! |$)", cause)
-        said = f" It says: “{' '.join(filter(None, lines))}”" if any(lines) else ""
         return f"The repository's rules refuse the push.{said} Change the rule, or let Brabo past it, then retry."
     known = (_WITH_A_TOKEN if with_token else {}) | _ANY | (_WRITING if writing else {})
     if plain := next((text for symptom, text in known.items() if re.search(symptom, cause, re.IGNORECASE)), ""):
         return plain
     if rejected := re.search(r"\[remote rejected\] \S+ -> \S+ \((.+?)\)", cause):
-        return f"The repository refuses the push: {rejected[1]}. Put that right there, then retry."
+        return f"The repository refuses the push: {rejected[1]}.{said} Put that right there, then retry."
     return f"The repository is not found there. {MOVED}" if is_missing(cause) else ""
