@@ -67,7 +67,7 @@ class CheckItemSerializer(serializers.Serializer[None]):
     line = serializers.IntegerField(allow_null=True)
 
 
-class CheckResultSerializer(serializers.Serializer[None]):
+class EvidenceCheckSerializer(serializers.Serializer[None]):
     name = serializers.CharField()
     result = serializers.CharField(help_text="passed, doubt, failed or not_run.")
     summary = serializers.CharField()
@@ -79,7 +79,7 @@ class EvidenceSerializer(serializers.Serializer[None]):
     tests = serializers.ChoiceField(["passed", "failed", "none"])
     new_tests_fail_on_base = serializers.BooleanField(allow_null=True)
     warnings = serializers.ListField(child=serializers.CharField())
-    checks = CheckResultSerializer(many=True)
+    checks = EvidenceCheckSerializer(many=True)
 
 
 class PlanStepSerializer(serializers.Serializer[None]):
