@@ -10,7 +10,7 @@ from apps.core.locks import project_lock, session_lock
 from apps.delivery import kinds
 from apps.delivery.batches import membership, reverting
 from apps.delivery.commands import tasks
-from apps.delivery.development import task_base
+from apps.delivery.development import batch_branch, task_base
 from apps.delivery.events import BatchChanged
 from apps.delivery.models import Batch, Task
 from apps.delivery.state import feedback, job_names, transitions
@@ -188,7 +188,7 @@ def _deliver(batch: Batch, head: str, tip: str, lease: Lease) -> None:
     arrived = [
         task.pk
         for task in members.filter(status=Status.IN_BATCH)
-        if any(mirror.is_ancestor(task.change.published, commit) for commit in (head, tip))
+        if mirror.is_ancestor(task.change.published, tip) or batch_branch.holds(mirror, head, task)
     ]
     with project_lock(batch.project_id):
         for task in members.order_by("pk"):

@@ -58,6 +58,16 @@ def copied_into(task: Task, mirror: Mirror, pushed: str) -> list[str]:
     return found
 
 
+def holds(mirror: Mirror, head: str, task: Task) -> bool:
+    """Whether `head` has the task's commit, or the copy of it that a rebase or a squash of the branch leaves."""
+    base, commit = task.change.base, task.change.published
+    if mirror.is_ancestor(commit, head):
+        return True
+    if _authored(mirror, commit, [base]).get(commit) in _authored(mirror, head, [commit]).values():
+        return True
+    return merges.trial(mirror, head, commit, base=base) == merges.Trial(mirror.tree(head), [])
+
+
 def _authored(mirror: Mirror, head: str, known: list[str]) -> dict[str, bytes]:
     """What a rebase keeps of each commit that leads to `head` and to none of `known`, oldest first."""
     rows = mirror.git("log", "--topo-order", "--reverse", "-z", "--format=%H%an %at %B", head, "--not", *known).fields

@@ -1,6 +1,7 @@
 """Drop undoes one task, and nobody else's work."""
 
 import pytest
+from django.urls import reverse
 
 from apps.delivery.batches import control
 from apps.delivery.commands import reviews, takeover, tasks
@@ -35,6 +36,43 @@ def test_the_targets_commits_that_a_person_brought_in_stay(part, run, owner, sto
     drain()
     pull_of(owner, batch).approve("git_merge")
     assert files(store) == set(left)
+
+
+def test_a_drop_from_the_page_keeps_what_the_target_changed_and_deleted(part, run, owner, store, tmp_path, client_of):
+    commit(store, {"list": "1\n2\n3\n4\n5\n", "old": "x\n"})
+    batch, b = run(part("A")), part("B", dev=[GIVES_UP])
+    control.add(owner, batch, [b.pk])
+    b.do(takeover.take_over)
+    commit(store, {"list": "1\n2\n3\n4\nmain\n", "old": None})
+    git(tmp_path, "clone", "-q", "-b", batch.branch, store, clone := tmp_path / "mine")
+    commit(clone, {"B": "by hand", "list": "B\n2\n3\n4\n5\n"})
+    git(clone, "rebase", "origin/main")
+    git(clone, "push", "-q", "origin", f"HEAD:refs/heads/{b.task.change.branch}")
+    b.do(takeover.hand_back)
+    assert b.task.status == "in_batch"
+    commit(store, {"later": "x\n"})
+    client_of(owner).post(reverse("batch-drop", args=[batch.pk]), {"task": b.pk})
+    drain()
+    pull_of(owner, batch).approve("git_merge")
+    assert b.task.status == "cancelled" and files(store) == {"A", "later", "list"}
+    assert git(store, "show", "main:list") == "1\n2\n3\n4\nmain"
+
+
+@pytest.mark.parametrize("how", ["rebase", "squash"])
+def test_tasks_are_merged_with_a_branch_that_a_person_rewrote_if_it_has_them(part, run, owner, store, tmp_path, how):
+    a, b = part("A"), part("B")
+    pull = pull_of(owner, batch := run(a, b))
+    pull.do(takeover.take_over)
+    commit(store, {"M": "newer"})
+    git(tmp_path, "clone", "-q", "-b", batch.branch, store, clone := tmp_path / "mine")
+    git(clone, "rebase", "origin/main")
+    if how == "squash":
+        git(clone, "reset", "--soft", "origin/main")
+    commit(clone, {"B": None} if how == "squash" else {"B": "reworded"})
+    git(clone, "push", "-qf", "origin", "HEAD")
+    pull.do(takeover.hand_back)
+    pull.approve("git_merge")
+    assert (a.task.status, b.task.status) == ("merged", "ready_to_publish" if how == "squash" else "merged")
 
 
 def test_dropped_work_does_not_come_back_in_a_rebased_copy(part, run, owner, store, tmp_path):
