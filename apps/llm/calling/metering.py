@@ -66,11 +66,18 @@ def _transaction(call: Call) -> AbstractContextManager[None]:
 def _settle(call: Call, allowances: list[Allowance]) -> None:
     call.ended_at = timezone.now()
     ending = {name: getattr(call, name) for name in (*FIGURES, "outcome", "error", "ended_at")}
+    running = Call.objects.filter(pk=call.pk, outcome=Outcome.RUNNING)
+    same_zone = Workspace.objects.filter(pk=call.workspace_id, time_zone=call.workspace.time_zone)
     with _transaction(call):
-        if Call.objects.filter(pk=call.pk, outcome=Outcome.RUNNING).update(**ending):
-            for warning in budgets.charge(allowances, call):
-                if (session := Session.objects.filter(pk=call.session_id or 0).first()) and session.is_open:
-                    record(session.pk, warning)
+        if not running.filter(Exists(same_zone)).update(**ending):
+            if not running.update(**ending):
+                return
+            # The time zone changed meanwhile, so the day and the month may have other meters.
+            call.workspace.refresh_from_db(fields=["time_zone"])
+            allowances = budgets.allowances(call)
+        for warning in budgets.charge(allowances, call):
+            if (session := Session.objects.filter(pk=call.session_id or 0).first()) and session.is_open:
+                record(session.pk, warning)
 
 
 def settle_abandoned() -> None:

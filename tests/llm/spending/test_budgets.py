@@ -6,6 +6,7 @@ import pytest
 from django.db import connection
 from django.db.models import F
 
+from apps.accounts.models import Workspace
 from apps.actions import decisions
 from apps.actions.models import Action
 from apps.agents import control
@@ -204,6 +205,25 @@ def test_a_new_time_zone_keeps_what_was_spent_and_what_was_added(dollar_a_call, 
         today, month = budgets.today(Project.objects.get(pk=project.pk)), budgets.this_month(workspace)
         assert (today.used, today.raised, month.used) == (1_000_000, 5, 1_000_000)
         assert Meter.objects.filter(key__startswith="day:").count() == 1
+
+
+def test_calls_count_in_the_new_day_when_the_time_zone_changes_under_them(model, ask, owner, session, project):
+    def change_zone(zone):
+        preferences.set_budget(owner, Workspace.objects.get(pk=project.workspace_id), None, {"time_zone": zone})
+
+    def respond(seen):
+        change_zone("Pacific/Pago_Pago")
+        connection.close()
+        return Reply("Done.", cost=1.0)
+
+    # These two zones are 25 hours apart, so they never share a date.
+    change_zone("Pacific/Kiritimati")
+    session.workspace.refresh_from_db()
+    model.respond = respond
+    ask()
+    ask()
+    assert budgets.today(Project.objects.get(pk=project.pk)).used == 2_000_000
+    assert Meter.objects.filter(key__startswith="day:").count() == 1
 
 
 @pytest.mark.parametrize(("own", "place"), [("day", "Models and budgets,"), ("task", "in Settings → Budgets,")])
