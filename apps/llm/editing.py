@@ -18,6 +18,7 @@ from apps.llm.models import Model, Provider
 from apps.llm.providers import connections, listings, outages
 from apps.llm.providers.connections import Connection
 from apps.llm.wire import listing
+from apps.llm.wire.faults import BrokenTLS
 
 TYPED_FIGURES = (
     *("input_price", "cached_price", "output_price"),
@@ -47,12 +48,15 @@ def _listing(provider: Provider, key: str) -> list[Model]:
 def _store(
     workspace_id: int, connection: Connection, provider: Provider | None, guard: Callable[[], None] = lambda: None
 ) -> Provider:
-    """A rejected key is refused. A server that is down, or that has no listing, is still stored."""
+    """A rejected key or broken TLS is refused. A server that is down, or that has no listing, is still stored."""
+    tried = _unsaved(workspace_id, connection)
+    release_connection()
     try:
-        listed = _listing(_unsaved(workspace_id, connection), connection.key)
-    except Refusal as refusal:
-        if refusal.field == "key":
-            raise
+        listed = listing.fetch(tried, connection.key)
+    except Failure as failure:
+        refusal = trial_call.refusal(failure, tried)
+        if refusal.field == "key" or isinstance(failure, BrokenTLS):
+            raise refusal from None
         listed = None
     with connections.changing(workspace_id):
         guard()

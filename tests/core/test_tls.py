@@ -11,15 +11,21 @@ from apps.repos.hosts import connections
 from tests.support.hosts.fake import Listener, Reply
 
 
-@pytest.fixture(params=["host", "provider"])
+@pytest.fixture(params=["host", "provider", "added provider", "changed provider"])
 def refusal(request, owner, workspace):
     def connect(place):
         with pytest.raises(Refusal) as caught:
             if request.param == "host":
                 connections.connect(owner, workspace.pk, "gitlab", place, "the-token")
+            elif request.param == "added provider":
+                editing.add(owner, workspace, kind="compatible", url=f"https://{place}")
+            elif request.param == "changed provider":
+                stored = workspace.providers.create(name="mine", kind="compatible", url=f"http://{place}/v1")
+                editing.change(owner, stored, url=f"https://{place}")
             else:
                 editing.try_out(owner, workspace, kind="compatible", url=f"https://{place}", key="", model="m")
         assert caught.value.field == "url" and "_ssl.c" not in str(caught.value)
+        assert not workspace.providers.filter(url__startswith="https:").exists()
         return str(caught.value)
 
     return connect

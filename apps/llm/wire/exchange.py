@@ -17,6 +17,7 @@ from apps.llm.messages import Request
 from apps.llm.models import Model, Provider
 from apps.llm.wire import anthropic, chat, reasoning, responses
 from apps.llm.wire.faults import (
+    BrokenTLS,
     ContextFull,
     Outage,
     ProviderError,
@@ -24,7 +25,6 @@ from apps.llm.wire.faults import (
     StaleReasoning,
     Unreachable,
     UnusableReply,
-    WrongConnection,
     bad_call,
     declined,
     explain,
@@ -96,9 +96,9 @@ async def error_of(response: "httpx2.Response") -> ProviderError:
     return ProviderError(said, None if in_disguise else response.status_code, response.headers.get("retry-after", ""))
 
 
-def unreachable(provider: Provider, error: Exception, key: str) -> Unreachable | WrongConnection:
+def unreachable(provider: Provider, error: Exception, key: str) -> Unreachable | BrokenTLS:
     if fault := tls.fault(error):
-        return WrongConnection("url", f"{provider} at {provider.url} {fault[0]}. {fault[1]}.", "Then test the address")
+        return BrokenTLS("url", f"{provider} at {provider.url} {fault[0]}. {fault[1]}.", "Then test the address")
     return Unreachable(f"cannot be reached at {provider.url} ({quoted(tls.plain(error), key) or type(error).__name__})")
 
 

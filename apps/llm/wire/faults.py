@@ -74,6 +74,10 @@ class WrongConnection(WrongSetting, InfraFailure):
     pass
 
 
+class BrokenTLS(WrongConnection):
+    """No secure connection can be made to the address, however often it is tried."""
+
+
 class WrongModel(WrongSetting, ModelFailure):
     pass
 
