@@ -18,6 +18,7 @@ NAME_LIMIT = 500
 MOST_GLOBS = 64
 QUERY_LIMIT = 2000
 CUT = 1000
+QUOTED_NAME = re.compile(r'^"((?:[^"\\]|\\["\\])+)"')
 LIKE_A_PATTERN = re.compile(r"\w\|\w|\.[*+]|\\[\w(.\[]|^\^")
 
 # git is kept from the checkout's .git, which may be gone, broken, or set up to run a program. It reads only
@@ -102,6 +103,11 @@ def names(box: Sandbox, glob: str = "", path: str = "") -> str:
     return scope.emptiness
 
 
+def _unquoted(line: str) -> str:
+    """A line of git's with the name at its start as tools take it. A name with a control character stays quoted."""
+    return QUOTED_NAME.sub(lambda found: re.sub(r"\\(.)", r"\1", found[1]), line)
+
+
 def _in_no_file() -> str:
     """A text that no file holds. git lists the files that lack some text, which for this one is all of them."""
     return secrets.token_hex(16)
@@ -128,7 +134,8 @@ class _Scope:
         """The lines that it prints, masked."""
         got = files.call(self.box, self.path, self.place, script, pattern.encode(errors="replace"), limit=1 << 20)
         found = got.stdout.removesuffix(b"\n").split(b"\n") if got.stdout else []
-        return [as_text((got.mask.whole if len(line) < CUT else got.mask.head)(line)) for line in found]
+        masked = ((got.mask.whole if len(line) < CUT else got.mask.head)(line) for line in found)
+        return [_unquoted(as_text(line)) for line in masked]
 
     def count(self, look: str) -> int:
         said = "".join(self.ask(f"{look} -F -L | wc -l", _in_no_file())).strip()

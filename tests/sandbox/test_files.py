@@ -252,3 +252,10 @@ def test_search_looks_into_utf16(box, layout):
     assert search.lines(box, "Café") == "notes:1:Get-Café\n-a b/run.ps1:2:Get-Café"
     assert search.lines(box, "^G", "-a b/run.ps1", regex=True) == "-a b/run.ps1:2:Get-Café"
     assert search.lines(box, "absent") == "No match in 2 files."
+
+
+@pytest.mark.parametrize("name", ['say "hi".txt', '"a"', "back\\slash é.txt"])
+def test_search_gives_a_name_as_the_other_tools_take_it(box, layout, name):
+    (layout.workspace / name).write_text('"one"\ntwo\n')
+    assert search.lines(box, "two", context=1) == f'{name}-1-"one"\n{name}:2:two'
+    assert search.names(box) == name and files.read(box, name).endswith("two")
