@@ -70,7 +70,7 @@ def emptying(django_db_setup, django_db_blocker):
 def db(request, emptying, django_db_blocker):
     """Jobs, locks and nudges depend on commits, so no test runs inside a transaction."""
     with django_db_blocker.unblock():
-        with states.same_ids() if "stored" in request.fixturenames else nullcontext():
+        with states.same_ids() if "stored_states" in request.fixturenames else nullcontext():
             yield
         with transaction.atomic(), connection.cursor() as cursor:
             cursor.execute(emptying)
