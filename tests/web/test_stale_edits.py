@@ -6,7 +6,7 @@ import pytest
 from django.urls import reverse
 
 from apps.accounts.models import MemberRole, Membership
-from apps.llm import editing, preferences
+from apps.llm import preferences
 from apps.llm.models import Model, Provider
 from apps.members import members
 from apps.onboarding import locate
@@ -103,5 +103,5 @@ def test_a_change_made_while_a_form_is_being_saved_is_kept(client_of, owner, ado
 
     page = reverse("provider", args=[Provider.objects.get().pk])
     form = {"url": model.url, "key": model.key, "seen": mark(client, page, page)}
-    monkeypatch.setattr(editing, "_listing", lambda *unused: Provider.objects.update(url=f"{model.url}2") and [])
+    monkeypatch.setattr(listing, "fetch", lambda *unused: Provider.objects.update(url=f"{model.url}2") and [])
     assert client.post(page, form).status_code == 409 and Provider.objects.get().url == f"{model.url}2"
