@@ -8,6 +8,7 @@ from django.urls import reverse
 from apps.accounts.models import MemberRole, Membership
 from apps.llm import preferences
 from apps.llm.models import Model, Provider
+from apps.llm.wire import listing
 from apps.members import members
 from apps.onboarding import locate
 from apps.planning import briefs
