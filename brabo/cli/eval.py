@@ -85,6 +85,8 @@ def _run(options: Options) -> Exit:
     if problem := availability.probe(tell).problem:
         raise InfraFailure(f"An evaluation needs the sandbox. {problem}")
     with scratch_instance.running(options.keep) as home:
+        from django.db import connection
+
         from apps.evaluation.results import Report
         from apps.llm.spending import ledger
 
@@ -93,6 +95,7 @@ def _run(options: Options) -> Exit:
             for result in _results(options, chosen, home):
                 _note(options, report, result)
         except KeyboardInterrupt:
+            connection.close()  # Interrupted in the middle of a query, it would refuse the next.
             tell(f"Stopped after {len(report.results)} of {len(chosen)} tasks, with {ledger.spent()} spent in all.")
             raise
         finally:

@@ -42,7 +42,7 @@ def test_a_run_that_is_stopped_reports_what_it_finished_and_leaves_nothing(brabo
 
     report = json.loads(stdout)
     assert report["effort"] == "high" and {seen.body["reasoning_effort"] for seen in scripted.requests} == {"high"}
-    assert process.returncode == 130 and "Stopped after 1 of 2 tasks" in stderr
+    assert process.returncode == 130 and "Stopped after 1 of 2 tasks" in stderr, stderr
     assert [(task["id"], task["outcome"], task["steps"]) for task in report["tasks"]] == [("shipping", "resolved", 3)]
     assert (report["total"]["judged"], report["total"]["resolved"], report["total"]["tokens"]) == (1, 1, 360)
     prediction = json.loads((tmp_path / "out.jsonl").read_text())
