@@ -2,18 +2,43 @@
 
 from collections.abc import Callable
 
+from django.apps import apps
 from django.core.management import call_command
-from django.db import DatabaseError, connection
+from django.core.management.sql import emit_post_migrate_signal
+from django.db import DatabaseError, connection, transaction
+from django.db.migrations import Migration
 from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.state import ProjectState
 
+from apps.core.append_only import AppendOnly
 from apps.core.failures import InfraFailure
 from brabo import connections
 from brabo.home import Home
 
 
-def pending_migrations() -> int:
+def pending_migrations() -> list[Migration]:
     executor = MigrationExecutor(connection)
-    return len(executor.migration_plan(executor.loader.graph.leaf_nodes()))
+    return [migration for migration, _ in executor.migration_plan(executor.loader.graph.leaf_nodes())]
+
+
+@transaction.atomic
+def create_tables() -> None:
+    """Gives an empty database the tables that all the migrations would, in a tenth of their time.
+
+    They are made from the models. A test holds them against those of a database that came by the migrations.
+    """
+    executor, migrations = MigrationExecutor(connection), pending_migrations()
+    with connection.schema_editor() as editor:
+        for model in apps.get_models():
+            if model._meta.can_migrate(connection):
+                editor.create_model(model)
+        for migration in migrations:
+            for operation in migration.operations:
+                if isinstance(operation, AppendOnly):
+                    operation.database_forwards(migration.app_label, editor, ProjectState(), ProjectState())
+    for migration in migrations:
+        executor.record_migration(migration)
+    emit_post_migrate_signal(verbosity=0, interactive=False, db=connection.alias)
 
 
 def update(home: Home, say: Callable[[str], None]) -> None:
@@ -23,8 +48,11 @@ def update(home: Home, say: Callable[[str], None]) -> None:
     with connections.database(home) as turn:
         turn.execute("SELECT pg_advisory_lock(hashtextextended('migrate', 0))")
         try:
-            if pending := pending_migrations():
-                say(f"Updating the database ({pending} migrations)")
+            if not connection.introspection.table_names():
+                say("Creating the tables")
+                create_tables()
+            elif pending := pending_migrations():
+                say(f"Updating the database ({len(pending)} migrations)")
                 call_command("migrate", interactive=False, verbosity=0)
         except DatabaseError as error:
             raise InfraFailure(

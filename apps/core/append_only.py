@@ -3,8 +3,12 @@
 from django.db.migrations import RunSQL
 
 
-def append_only(table: str) -> RunSQL:
-    return RunSQL(
+class AppendOnly(RunSQL):
+    """A kind of its own, so that an empty database gets these statements without the migrations around them."""
+
+
+def append_only(table: str) -> AppendOnly:
+    return AppendOnly(
         [
             "CREATE OR REPLACE FUNCTION brabo_append_only() RETURNS trigger LANGUAGE plpgsql AS"
             " $$ BEGIN RAISE EXCEPTION USING MESSAGE = TG_TABLE_NAME || ' is append-only'; END $$",

@@ -66,7 +66,7 @@ def test_it_starts_again_after_any_kind_of_death_and_leaves_nothing(brabo):
 @pytest.mark.slow
 def test_stopping_halfway_through_the_start_leaves_nothing(brabo):
     brabo.process = brabo.spawn("up", "--port", 0)
-    next(line for line in brabo.process.stdout if "Updating the database" in line)
+    next(line for line in brabo.process.stdout if "Creating the tables" in line)
     brabo.stop()
     assert (brabo.process.returncode, brabo.process.stderr.read()) == (0, "")
 

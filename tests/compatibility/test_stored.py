@@ -16,6 +16,7 @@ from apps.llm.providers import outages
 from apps.planning.models import Brief
 from apps.repos.mirror import Mirror
 from brabo.backup import archive, restore
+from tests.compatibility.schema import schema
 from tests.compatibility.team import KEY, STORED, Team
 from tests.support import repos
 from tests.support.installations import another_installation
@@ -30,8 +31,10 @@ def test_everything_that_waited_goes_on(file, db, scripted, internet, tmp_path, 
     team = scripted.respond = Team()
     scripted.key = KEY
     secret_key = zipfile.Path(file, archive.SECRET_KEY).read_text()
+    created = schema()
     with another_installation(tmp_path / "home") as home, override_settings(SECRET_KEY=secret_key):
         restore.restore(home, file, print)
+        assert schema() == created, "the migrations and `database.create_tables` must give the same database"
         owner, waiting = access.first_owner(), Action.objects.pending()
         cards = {*waiting.all()}
         assert {card.kind for card in cards} == WAITING

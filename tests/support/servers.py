@@ -7,11 +7,10 @@ from contextlib import contextmanager, suppress
 from functools import cache
 
 import psycopg
-from django.core.management import call_command
 from django.db import connection
 from filelock import FileLock
 
-from brabo import ROOT
+from brabo import ROOT, database
 from brabo.embedded import servers
 from tests.support.polling import wait_for
 
@@ -50,7 +49,7 @@ def _make_database(home):
             copy_database(home.path)
             return
         with _postgres(home):
-            call_command("migrate", interactive=False, verbosity=0)
+            database.create_tables()
         shutil.rmtree(KEPT, ignore_errors=True)
         shutil.copytree(home.path / "postgres", KEPT / "draft").rename(_kept())
 
