@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from apps.analysis.syntax import meaning, trees
+from apps.analysis.syntax import meaning
 from apps.analysis.syntax.trees import BLOCKS, TYPES, Node, Tree
 
 EXCLUSION = re.compile(
@@ -39,22 +39,6 @@ class Step:
         """Those that hold more of it than brackets."""
         worded = (word for word in self.words if word.named or (word.kind.isalpha() and word.kind != "else"))
         return {line for word in worded for line in word.lines}
-
-    @property
-    def passes_error_on(self) -> bool:
-        """Whether it is the `return err` that Go asks for after each call that may fail."""
-        guard = self.node.inside("if_statement")
-        if not guard or not (checked := re.fullmatch(r"(\w*[eE]rr\w*) != nil", guard.text_of("condition"))):
-            return False
-        is_all = guard.fields["consequence"].statements == [self.node]
-        return is_all and self.node.kind == "return_statement" and checked[1] in self.node.names()
-
-
-def doing_something(path: str, source: str) -> dict[int, range] | None:
-    """For each line that does something, the lines of which one must have run. None for an unknown language."""
-    if not (tree := trees.parse(path, source)):
-        return None
-    return {line: step.head for step in reversed(steps(tree)) if not step.excluded_by for line in step.lines}
 
 
 def steps(tree: Tree) -> list[Step]:

@@ -2,24 +2,10 @@
 
 import re
 
-from apps.analysis.syntax import trees
 from apps.analysis.syntax.trees import Node
 
 _LAYOUT = ("(", ")", ",", ";", "'", '"', "\n", "string_end", "line_continuation", "empty_statement")
 _DIRECTIVE = re.compile(r"//go:|// *\+build|//export |#!|#.*coding[:=]|/[/*][*\s]*@(?:jsx|\w+-environment)")
-_EXPECTED_OUTPUT = re.compile(r"// *(?:unordered )?output:.*(?:\n\s*//.*)*", re.IGNORECASE)
-
-
-def same_meaning(path: str, old: str, new: str) -> bool:
-    """Whether only comments, docstrings or layout differ. Source that cannot be read must be equal."""
-    if old == new:
-        return True
-    before, after = (trees.parse(path, text.replace("\r\n", "\n")) for text in (old, new))
-    if not before or not after or before.broken or after.broken:
-        return False
-    if path.endswith("_test.go") and _EXPECTED_OUTPUT.findall(old) != _EXPECTED_OUTPUT.findall(new):
-        return False
-    return outline(before.root) == outline(after.root)
 
 
 def outline(top: Node) -> list[tuple[int, str]]:

@@ -1,7 +1,7 @@
 import pytest
 
-from apps.analysis.syntax import lines
-from apps.analysis.syntax.meaning import same_meaning
+from apps.analysis.comparison import outlines
+from apps.analysis.syntax import lines, meaning, trees
 from tests.analysis.syntax.support import change
 
 # A line that does something ends in "!".
@@ -100,17 +100,22 @@ func main() {
 }
 
 
+def doing_something(path, source):
+    steps = lines.steps(trees.parse(path, source))
+    return {line: step.head for step in reversed(steps) if not step.excluded_by for line in step.lines}
+
+
 @pytest.mark.parametrize("ending", ["\n", "\r\n"])
 @pytest.mark.parametrize("path", SOURCES)
 def test_only_lines_that_do_something_count(path, ending):
     marked = {number for number, line in enumerate(SOURCES[path].split("\n"), 1) if line.endswith("!")}
-    assert set(lines.doing_something(path, SOURCES[path].replace("\n", ending))) == marked
+    assert set(doing_something(path, SOURCES[path].replace("\n", ending))) == marked
 
 
 def test_a_statement_has_run_if_any_line_of_its_head_has():
     source = "def f():\n    if (a and\n        b):\n        return g(\n            1)\n"
-    assert lines.doing_something("a.py", source) == {2: range(2, 4), 3: range(2, 4), 4: range(4, 6), 5: range(4, 6)}
-    assert lines.doing_something("a.rb", "puts 1") is None
+    assert doing_something("a.py", source) == {2: range(2, 4), 3: range(2, 4), 4: range(4, 6), 5: range(4, 6)}
+    assert trees.parse("a.rb", "puts 1") is None
 
 
 @pytest.mark.parametrize(
@@ -127,12 +132,16 @@ def test_a_statement_has_run_if_any_line_of_its_head_has():
         ("a.js", "f()", "'use strict'; f()", False),
         ("a.go", "package a\nfunc F() { g() }", "package a\n\n// F does.\nfunc F() {\n\tg()\n}\n", True),
         ("a.go", "package a", "//go:build ignore\npackage a", False),
-        ("a_test.go", "func ExampleF() {\n// Output:\n// 1\n}", "func ExampleF() {\n// Output:\n// 2\n}", False),
-        ("a.rb", "a", "a # so", False),
     ],
 )
 def test_same_meaning(path, old, new, same):
-    assert same_meaning(path, old, new) is same
+    before, after = (meaning.outline(trees.parse(path, source).root) for source in (old, new))
+    assert (before == after) is same
+
+
+def test_the_output_that_a_go_example_expects_is_part_of_its_meaning():
+    one, two = (outlines.of("a_test.go", f"func ExampleF() {{\n// Output:\n// {n}\n}}").tests for n in (1, 2))
+    assert one and one != two
 
 
 OLD = "def total(items):\n    result = min(items)\n    return scale('x', result)\n"
