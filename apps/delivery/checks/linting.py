@@ -14,8 +14,8 @@ from apps.core.leases import Wait
 from apps.core.text import head_and_tail
 from apps.delivery.checks import suites, tree_runs
 from apps.delivery.checks.catalogue import rules
-from apps.delivery.checks.events import Linted
 from apps.delivery.checks.tests_by_path import changed_paths
+from apps.delivery.events import Linted
 from apps.delivery.models import DeliverySettings, Task
 from apps.delivery.models.checks import CheckSettings
 from apps.delivery.state import feedback

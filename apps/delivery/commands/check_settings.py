@@ -13,7 +13,7 @@ from apps.core.refusals import Refusal
 from apps.core.text import one_line, typed
 from apps.delivery.checks import evidence
 from apps.delivery.checks.browser.page_loader import MOST_PAGES
-from apps.delivery.checks.events import ChecksChanged
+from apps.delivery.events import ChecksChanged
 from apps.delivery.models.checks import CheckSettings
 from apps.delivery.state.project_settings import COMMAND_LIMIT
 from apps.projects.models import Project
