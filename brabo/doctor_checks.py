@@ -48,6 +48,10 @@ def sandbox() -> str:
     found = availability.probe(tell)
     if not found.ok:
         raise InfraFailure(found.problem)
+    _load_django()
+    from apps.sandbox.bubblewrap import try_command
+
+    try_command(found.program)
     return f"{found.program}, {'with overlays' if found.overlays else 'without overlays, so checkouts are copied'}"
 
 

@@ -17,6 +17,7 @@ import psutil
 from apps.core.failures import InfraFailure
 from apps.core.leases import Lease, LeaseLost
 from apps.core.locks import release_connection
+from apps.core.text import one_line
 from apps.sandbox import disk_room, processes
 from apps.sandbox.channel import UNANSWERED, Broken, Channel, Reply, Request
 from apps.sandbox.egress.admission import Admission, Report
@@ -43,6 +44,7 @@ LOST = -1
 FIRST_ATTACHED = 1 << 32
 """The runner numbers attached processes with background commands, so they begin above any number of an agent's."""
 ENDED = "The sandbox ended unexpectedly. Check that the machine has free memory, then retry."
+CRASHED = "The sandbox's runner crashed ({}). Run `brabo doctor`, then retry."
 WHY_ENDED = {
     protocol.OUT_OF_TIME: "The command timed out after {seconds:g} s.",
     UNANSWERED: "The command timed out after {seconds:g} s, and its output is lost.",
@@ -228,8 +230,9 @@ class Box(ABC):
             self._channel = self._channel or self._start()
             release_connection()
             reply = self._channel.ask(request, on_output)
-        except Broken:
-            pass
+        except Broken as broken:
+            if said := self.mask.tail(str(broken).encode()).strip():
+                raise InfraFailure(CRASHED.format(one_line(as_text(said.splitlines()[-1]), 500))) from None
         finally:
             if reply.ending not in (protocol.EXITED, protocol.OUT_OF_TIME):
                 self.close()

@@ -4,6 +4,7 @@ import socket
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from apps.core.leases import LeaseLost
@@ -11,12 +12,13 @@ from apps.sandbox.runner import protocol
 
 GRACE_SECONDS = 10
 START_SECONDS = 60
+LAST_WORDS_SECONDS = 1
 UNANSWERED = -2
 """The ending when the runner itself did not keep the time."""
 
 
 class Broken(Exception):
-    """The runner is gone, or sent something that is no reply."""
+    """The runner is gone, or sent something that is no reply. The text, if any, is the end of what it printed."""
 
 
 @dataclass(frozen=True)
@@ -89,6 +91,17 @@ class Channel:
             return replace(reply, first=self._receive(first), second=self._receive(second), handed=handed)
         except TimeoutError:
             return Reply(UNANSWERED)
+        except Broken as error:
+            raise Broken(self._last_words()) from error
+
+    def _last_words(self) -> str:
+        """The end of what is left to read. A runner that crashes prints its traceback in a reply's place."""
+        self.deadline, said = time.monotonic() + LAST_WORDS_SECONDS, b""
+        part = memoryview(bytearray(protocol.STDERR_LIMIT))
+        with suppress(Broken, TimeoutError):
+            while True:
+                said = (said + part[: self._move(self.connection.recv_into, part)])[-len(part) :]
+        return said.decode(errors="replace")
 
     def _send(self, data: bytes) -> None:
         rest = memoryview(data)

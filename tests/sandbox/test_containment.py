@@ -11,10 +11,11 @@ from django.conf import settings
 
 from apps.core.failures import InfraFailure
 from apps.core.leases import Wait
-from apps.sandbox import channel
+from apps.sandbox import bubblewrap, channel
 from apps.sandbox.egress import trusted_commands
 from apps.sandbox.interface import Caps
 from apps.sandbox.runner import protocol
+from brabo import doctor_checks
 
 SMALL = Caps(memory=200 << 20, processes=40)
 HOLD = "python3 -c 'import time; held = b\"x\" * ({} << 20); time.sleep({})'"
@@ -144,6 +145,19 @@ def test_a_command_that_began_on_a_nearly_full_disk_waits_for_room(open_box, lea
 def test_a_sandbox_that_cannot_start_says_why(open_box, layout, tmp_path):
     with open_box(replace(layout, workspace=tmp_path / "missing")) as box, pytest.raises(InfraFailure, match="missing"):
         box.run("true")
+
+
+def test_a_runner_that_crashes_says_why(either, open_box, layout):
+    without_bash = replace(layout, variables={"PATH": "/nowhere"})
+    with open_box(without_bash) as box, pytest.raises(InfraFailure, match=r"crashed \(FileNotFoundError.*'bash'"):
+        box.run("true")
+
+
+def test_doctor_finds_a_sandbox_that_starts_and_cannot_run_commands(monkeypatch):
+    assert "bwrap" in doctor_checks.sandbox()
+    monkeypatch.setattr(bubblewrap, "environment", lambda home, *others: {"HOME": home, "PATH": "/nowhere"})
+    with pytest.raises(InfraFailure, match=r"cannot run commands \(FileNotFoundError.*'bash'"):
+        doctor_checks.sandbox()
 
 
 @pytest.fixture

@@ -54,6 +54,3 @@ def _confine(memory: int, processes: int, disk: Disk) -> None:
         prctl(1, signal.SIGKILL, 0, 0, 0)
     # PR_SET_DUMPABLE: commands can neither trace this process nor reach its descriptors.
     prctl(4, 0, 0, 0, 0)
-    for descriptor in map(int, os.listdir("/proc/self/fd")):
-        with suppress(OSError):
-            os.set_inheritable(descriptor, descriptor <= 2)

@@ -1,6 +1,5 @@
 """The sandbox's end of the way to the egress proxy."""
 
-import os
 import socket
 import sys
 
@@ -11,7 +10,6 @@ class Relay:
     """Listens on the loopback for the egress proxy, and hands it the listener once something connects."""
 
     def __init__(self, door: int) -> None:
-        os.set_inheritable(door, False)
         self.door = socket.socket(fileno=door)
         try:
             self.listener = socket.create_server(("127.0.0.1", PROXY_PORT), backlog=1024)

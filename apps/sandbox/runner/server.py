@@ -4,6 +4,7 @@ import os
 import select
 import signal
 import socket
+import subprocess
 import sys
 import time
 from contextlib import suppress
@@ -46,7 +47,8 @@ LINGER = 0.05
 """How long output is awaited after the shell has ended, while a background process holds the pipe open."""
 KILL_SECONDS = 2
 """How long killed processes are given to go, so that the next command finds their ports and locks free."""
-SHELL = ["bash", "-c", 'IFS= read -r -d "" -u 3 _script; exec 3<&-; eval "$_script"']
+READ_AND_RUN = 'IFS= read -r -d "" -u {0} _script; exec {0}<&-; eval "$_script"'
+"""The shell's own command, which takes the script from the descriptor of that number."""
 
 
 class Runner:
@@ -213,19 +215,23 @@ class Runner:
             self.disk.since = time.time()
         outputs = [self.pipe_to(capture) for capture in command.captures]
         source = streams or (self.pipe_from(stdin) if stdin else os.open(os.devnull, os.O_RDONLY))
-        given = [source, streams or outputs[0], outputs[-1], self.pipe_from(script)]
+        piped = self.pipe_from(script)
         try:
             if not os.access(self.workspace, os.R_OK | os.X_OK):
                 os.chmod(self.workspace, 0o700)
-            os.chdir(self.workspace)
-            command.pid = os.posix_spawnp(
-                SHELL[0],
-                SHELL,
-                {**os.environ, MARK: command.mark},
-                file_actions=[(os.POSIX_SPAWN_DUP2, source, target) for target, source in enumerate(given)],
-                setsid=True,
-                setsigdef=[signal.SIGPIPE, signal.SIGXFSZ],
+            # `os.posix_spawn` cannot start a session in builds for an old C library, such as conda-forge's and uv's.
+            shell = subprocess.Popen(
+                ["bash", "-c", READ_AND_RUN.format(piped)],
+                stdin=source,
+                stdout=streams or outputs[0],
+                stderr=outputs[-1],
+                pass_fds=[piped],
+                cwd=self.workspace,
+                env={**os.environ, MARK: command.mark},
+                start_new_session=True,
             )
+            # `reap` waits for it, as for every orphan, so Popen must not.
+            command.pid, shell.returncode = shell.pid, 0
             command.running, self.shells[command.pid] = True, command
             self.groups.add(command.pid)
             with suppress(OSError):
@@ -233,7 +239,7 @@ class Runner:
         except BlockingIOError:
             self.ending = OUT_OF_PROCESSES
         finally:
-            for descriptor in set(given):
+            for descriptor in {source, piped, *outputs}:
                 os.close(descriptor)
 
     def pipe_to(self, capture: Capture) -> int:
