@@ -37,7 +37,7 @@ def create_tables() -> None:
                 if isinstance(operation, AppendOnly):
                     operation.database_forwards(migration.app_label, editor, ProjectState(), ProjectState())
     for migration in migrations:
-        executor.record_migration(migration)
+        executor.recorder.record_applied(migration.app_label, migration.name)
     emit_post_migrate_signal(verbosity=0, interactive=False, db=connection.alias)
 
 
