@@ -47,6 +47,10 @@ def asks_for_notes(messages):
     return str(messages[-1]["content"]).startswith("Pause the work")
 
 
+def _copied(replies):
+    return {title: {role: [*left] for role, left in roles.items()} for title, roles in replies.items()}
+
+
 class Scripts:
     """A scripted model's `respond`. Each role of each task gives its replies in turn, and then repeats the last."""
 
@@ -55,6 +59,13 @@ class Scripts:
 
     def set(self, title=TITLE, dev=HONEST, qa=(APPROVE,)):
         self.replies[title] = {"dev": list(dev), "qa": list(qa)}
+
+    def keep(self):
+        """What a stored state holds of it."""
+        return _copied(self.replies), [*self.requests]
+
+    def resume(self, kept):
+        self.replies, self.requests[:] = _copied(kept[0]), kept[1]
 
     def seen(self, role, title=TITLE):
         return [seen for key, seen in self.requests if key == (title, role)]

@@ -8,11 +8,13 @@ from apps.core.worker import Worker
 from apps.delivery.models import MergeEntry
 
 
-def drain(limit=200):
-    """Does what a worker would, one job at a time, until nothing is due."""
+def drain(limit=200, until=lambda: False):
+    """Does what a worker would, one job at a time, until nothing is due or `until()` holds."""
     worker = Worker(send=lambda job_id, fence, kind: worker.perform(job_id, fence))
     worker.pools = dict.fromkeys(worker.pools, 1)
     for _ in range(limit):
+        if until():
+            return
         if not worker.dispatch():
             worker.reconcile()
             if not worker.dispatch():
