@@ -8,7 +8,9 @@ from brabo.http.body_limit import limited
 
 boot.load_django()
 
-from apps.previews.gateway import routing  # noqa: E402
-from apps.timeline import sockets  # noqa: E402
+with boot.loading():
+    import brabo.urls  # noqa: F401  The first request would wait for them.
+    from apps.previews.gateway import routing
+    from apps.timeline import sockets
 
 application = routing.beside(ProtocolTypeRouter({"http": limited(ASGIHandler()), "websocket": sockets.application}))

@@ -2,18 +2,30 @@
 
 import gc
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 
-def load_django(*, pooled: bool = True) -> None:
+@contextmanager
+def loading() -> Iterator[None]:
+    """What is loaded inside stays for good, so searching it for garbage, now or later, would find next to none."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+def load_django(*, pooled: bool = True, settings: str = "brabo.settings") -> None:
     """Loads Django once. A short command does without the connection pool, whose threads would delay its exit."""
     import django
     from django.apps import apps
 
     if not apps.ready:
-        os.environ["DJANGO_SETTINGS_MODULE"] = "brabo.settings"
+        os.environ["DJANGO_SETTINGS_MODULE"] = settings
         if not pooled:
             os.environ["BRABO_DATABASE_POOL"] = "0"
-        # What is loaded now stays for good, so searching it for garbage, now or later, would find none.
         gc.set_threshold(20_000)
-        django.setup()
-        gc.freeze()
+        with loading():
+            django.setup()

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from typing import Any
 
 import psycopg
-import redis
 
 from apps.core.failures import InfraFailure
 from apps.core.text import one_line
@@ -30,6 +29,8 @@ def check_database(home: Home) -> None:
 
 
 def check_redis(home: Home) -> None:
+    import redis  # Most commands never need it.
+
     try:
         with redis.Redis.from_url(home.redis_url, socket_timeout=SECONDS, socket_connect_timeout=SECONDS) as client:
             client.ping()

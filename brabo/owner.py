@@ -1,4 +1,4 @@
-"""Ways in, given to whoever can read the data folder. Loads Django only when called."""
+"""Ways in, given to whoever can read the data folder. Unless Django is loaded, a call loads only its accounts."""
 
 from datetime import timedelta
 
@@ -23,7 +23,7 @@ def sign_in_path(username: str = "") -> str:
 
 def _issue(purpose: str, name: str, lifetime: timedelta | None, username: str = "") -> str:
     connections.check_database(Home.current())
-    boot.load_django(pooled=False)
+    boot.load_django(pooled=False, settings="brabo.account_settings")
     from django.db import ProgrammingError
 
     from apps.accounts import access, tokens

@@ -63,7 +63,7 @@ DEFAULT_FROM_EMAIL = _mail.sender
 
 INSTALLED_APPS = [
     "unfold",
-    "django.contrib.admin",
+    "django.contrib.admin.apps.SimpleAdminConfig",  # Only the routes need the screens, so they load them.
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",

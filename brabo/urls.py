@@ -20,6 +20,7 @@ def _routes(module: str) -> list[URLResolver]:
     return [path("", include(name)) for name in names if find_spec(name)]
 
 
+admin.autodiscover()
 _swagger_policy = csp_update({"style-src": ["'self'", "'unsafe-inline'"], "img-src": ["'self'", "data:"]})
 
 urlpatterns = [

@@ -26,4 +26,5 @@ def serve(listener: socket.socket, proxies: str = LOOPBACK) -> None:
 
 
 if __name__ == "__main__":
+    sys.stdin.read()  # The supervisor holds it open until the database is prepared.
     serve(socket.socket(fileno=int(sys.argv[1])))

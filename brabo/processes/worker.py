@@ -1,5 +1,8 @@
 """The Celery worker, with Brabo's reconciler and heartbeat on threads beside it."""
 
+import json
+import socket
+import sys
 import warnings
 
 from celery import bootsteps, signals
@@ -7,6 +10,9 @@ from celery.exceptions import SecurityWarning
 
 from brabo import boot
 from brabo.celery import app
+from brabo.processes.prepare import prepare
+
+ALONE = {"without_mingle": True, "without_gossip": True}
 
 
 def main() -> None:
@@ -33,9 +39,13 @@ def main() -> None:
     warnings.simplefilter("ignore", SecurityWarning)
     signals.worker_shutting_down.connect(lambda **details: worker.stop(), weak=False)
     worker.start()
-    alone = ["--without-mingle", "--without-gossip"]
-    app.start(["--quiet", "worker", f"--concurrency={worker.threads}", f"--hostname={worker.machine}@%h", *alone])
+    name = f"{worker.machine}@{socket.gethostname()}"
+    consumer = app.Worker(hostname=name, concurrency=worker.threads, quiet=True, **ALONE)
+    consumer.start()
+    sys.exit(consumer.exitcode)
 
 
 if __name__ == "__main__":
+    if order := sys.stdin.read():
+        prepare(**json.loads(order))
     main()

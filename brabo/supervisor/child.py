@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from logging.handlers import RotatingFileHandler
-from typing import IO
+from typing import IO, cast
 
 import psutil
 
@@ -45,8 +45,9 @@ class _Log(RotatingFileHandler):
 
 
 class Child:
-    def __init__(self, home: Home, program: Program) -> None:
-        self.home, self.program = home, program
+    def __init__(self, home: Home, program: Program, *, held: bool = False) -> None:
+        """The input of a child that is `held` stays open until `release`."""
+        self.home, self.program, self._held = home, program, held
         self.log_path = home.logs / f"{program.name}.log"
         self.last_lines: deque[str] = deque(maxlen=12)
         self.deaths = 0
@@ -64,7 +65,7 @@ class Child:
             self.program.command,
             cwd=self.home.empty_folder(),
             env=inherited | ours | (self.program.environment or {}),
-            stdin=subprocess.DEVNULL,
+            stdin=subprocess.PIPE if self._held else subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             pass_fds=self.program.descriptors,
@@ -89,6 +90,12 @@ class Child:
                 if not self.program.intercept(line):
                     self.last_lines.append(line)
                     self._log.handle(logging.makeLogRecord({"msg": line}))
+
+    def release(self, message: str = "") -> None:
+        """Ends its input with this message. A process that takes its place gets none."""
+        self._held = False
+        with suppress(BrokenPipeError), cast(IO[bytes], self.process.stdin) as given:
+            given.write(message.encode())
 
     def keep_alive(self) -> float | None:
         """Starts the process again when that is due. On finding it newly dead, returns the pause before that."""

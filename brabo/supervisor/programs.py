@@ -1,6 +1,5 @@
 """The programs that make up an instance."""
 
-import os
 import socket
 import sys
 from collections.abc import Callable
@@ -30,19 +29,12 @@ def embedded(home: Home, say: servers.Say) -> list[Program]:
     return needed
 
 
-def prepare(intercept: Callable[[str], bool], port: int, *, link: bool) -> Program:
-    """The program that prepares the database. Only it sees the starting model's key, which it stores encrypted."""
-    key = {name: value for name, value in os.environ.items() if name == "BRABO_MODEL_KEY"}
-    command = [*PYTHON, "brabo.processes.prepare", str(port), *(["--link"] if link else [])]
-    return Program("prepare", command, key, intercept=intercept)
-
-
 def web(listener: socket.socket) -> Program:
     return Program("web", [*PYTHON, "brabo.processes.web", str(listener.fileno())], descriptors=[listener.fileno()])
 
 
-def worker() -> Program:
-    return Program("worker", [*PYTHON, "brabo.processes.worker"])
+def worker(intercept: Callable[[str], bool]) -> Program:
+    return Program("worker", [*PYTHON, "brabo.processes.worker"], intercept=intercept)
 
 
 def flower() -> Program:

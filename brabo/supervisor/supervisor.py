@@ -3,6 +3,7 @@
 import errno
 import http.client
 import json
+import os
 import shutil
 import signal
 import socket
@@ -58,8 +59,9 @@ class Supervisor:
         say(f"Starting Brabo on the data folder {self.home.path}")
         self.home.make_sockets_folder()
         self._launch(self.servers, programs.embedded(self.home, say))
-        self._prepare(port)
-        self._launch(self.clients, [programs.web(listener), programs.worker()])
+        self.clients.append(web := Child(self.home, programs.web(listener), held=True))
+        self._start_worker(port)
+        web.release()
         deadline = time.monotonic() + READY_SECONDS
         self._supervise(until=lambda: _is_healthy(port) or time.monotonic() > deadline)
         if time.monotonic() > deadline:
@@ -68,21 +70,28 @@ class Supervisor:
         presence.announce(self.home, url, self.temporary)
         if not self.temporary:
             self._launch(self.clients, [programs.flower()])
-            link = f"{addresses.public() or url}{self._reported['link']}"
+            link = f"{addresses.public() or url}{self._reported['prepared']}"
             say(f"\nBrabo is ready. Sign in with this link, which works once:\n\n    {link}\n")
             say("`brabo sign-in` prints another. Ctrl-C stops Brabo.")
 
     def _launch(self, group: list[Child], these: Iterable[Program]) -> None:
         group.extend(Child(self.home, program) for program in these)
 
-    def _prepare(self, port: int) -> None:
-        child = Child(self.home, programs.prepare(self._hear, port, link=not self.temporary))
+    def _start_worker(self, port: int) -> None:
+        """Has the worker prepare the database first, which spares the start a third load of Django.
+
+        The starting model's key goes through a pipe, since a process's environment can be read for as long as it runs.
+        """
+        worker = Child(self.home, programs.worker(self._hear), held=True)
         try:
-            self._supervise(until=lambda: child.process.poll() is not None)
+            key = os.environ.get("BRABO_MODEL_KEY", "")
+            worker.release(json.dumps({"port": port, "link": not self.temporary, "model_key": key}))
+            self._supervise(until=lambda: "prepared" in self._reported or worker.process.poll() is not None)
         finally:
-            _end([child])
-        if child.process.returncode:
-            raise InfraFailure(self._reported["error"]) if "error" in self._reported else _gave_up(child)
+            self.clients.append(worker)  # Only now, since one that took its place would prepare nothing.
+        if "prepared" not in self._reported:
+            _end([worker])
+            raise InfraFailure(self._reported["error"]) if "error" in self._reported else _gave_up(worker)
 
     def _hear(self, line: str) -> bool:
         if not line.startswith(REPORT):

@@ -51,6 +51,8 @@ def outsider(db):
 
 def test_every_screen_is_read_only_and_keeps_to_the_viewers_workspaces(client, owner, outsider, propose):
     propose("ls")
+    admin.autodiscover()
+    assert not admin.site.check(None)
     assert not {Credential, Token, User} & set(admin.site._registry)
     for model in admin.site._registry:
         screen = reverse(f"admin:{model._meta.app_label}_{model._meta.model_name}_changelist")
