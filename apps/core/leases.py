@@ -165,7 +165,9 @@ class Lease:
         """Returns once that job has ended and its holder has let go."""
         live = Job.objects.live().filter(kind=kind, subject=subject)
         if job := live.first():
-            self.wait_for(job.topic, lambda: not live.exists(), reason)
+            self.watch(job.topic)
+            if live.exists():
+                raise Wait(reason)
 
     def watch(self, topic: str) -> None:
         """Call outside a transaction, and before reading what the topic tells of. Then no change can be missed."""
@@ -194,7 +196,7 @@ class Lease:
             self._held.exclude(lease_until=None).update(remote=remote, waiting_for=reason)
 
     def work(self) -> None:
-        """Does the job until it ends, waits or fails, and gives the lease back."""
+        """Does the job until it ends, waits or fails, and gives the lease back. Its worker then nudges."""
         job, outer = self.job, current.set(self)
         with bound_contextvars(job_id=job.pk, session_id=job.session_id, **{f"{job.kind}_id": job.subject}):
             try:
@@ -257,14 +259,14 @@ class Lease:
 
     def _end(self) -> None:
         """A job that was started again while at work stays open, and goes round once more."""
-        self._held.filter(due_at=None).update(ended_at=Now(), topics=[])
-        self._release(waiting_for="", remote="")
+        idle = {"waiting_for": "", "remote": ""}
+        if not self._held.filter(due_at=None).update(ended_at=Now(), topics=[], lease_until=None, **idle):
+            self._release(**idle)
         schedule.announce(self.job.topic)
 
     def _release(self, **changes: object) -> None:
         if not self._held.update(lease_until=None, **changes):
             raise LeaseLost
-        schedule.nudge()
 
     def _let_go(self) -> None:
         """Stopped: nobody may start on the job before this thread is gone. Closing: it is due for the next worker."""

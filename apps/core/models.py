@@ -104,7 +104,7 @@ class Defaultable(models.Model):
     @classmethod
     def of(cls, owner_id: int | None) -> Self:
         """The stored row, or an unsaved one with the defaults."""
-        return cls._default_manager.filter(pk=owner_id).first() or cls(pk=owner_id)
+        return next(iter(cls._default_manager.filter(pk=owner_id)), None) or cls(pk=owner_id)
 
 
 class Failable(models.Model):

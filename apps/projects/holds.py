@@ -33,6 +33,8 @@ def jobs_of(project_id: int) -> JobQuerySet:
 
 def hold(lease: Lease) -> None:
     """Returns unless the job's project is archived. It then waits to be restored or, once removed, is ended."""
+    if not Project.objects.archived().exists():
+        return
     job, about = lease.job, leases.KINDS[lease.job.kind].about
     if about:
         owner = Q(pk__in=about._base_manager.filter(pk=job.subject).values(_way_to_project(about)))

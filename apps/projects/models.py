@@ -15,7 +15,7 @@ class ProjectQuerySet(models.QuerySet["Project"]):
         return self.filter(archived_at=None)
 
     def archived(self) -> "ProjectQuerySet":
-        return self.exclude(archived_at=None)
+        return self.filter(archived_at__isnull=False)
 
 
 class Project(models.Model):
