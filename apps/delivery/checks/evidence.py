@@ -37,6 +37,15 @@ def run(subject: Subject) -> list[Objection]:
     It is called again after each wait. Only what failed is then repeated, since a person may have waived it. While
     one check waits for a run, the others with the same needs go on, so that their runs overlap.
     """
+    before = subject.round.checks
+    try:
+        return _run_unsettled(subject)
+    finally:
+        if subject.round.checks != before:
+            subject.save()
+
+
+def _run_unsettled(subject: Subject) -> list[Objection]:
     round, objections, switched = subject.round, [], switches.of(subject.mirror.project_id)
     subject.results = known = stored(round)
     waiting: tuple[Check, Wait] | None = None
@@ -55,7 +64,7 @@ def run(subject: Subject) -> list[Objection]:
                 continue
             if result.outcome == "failed":
                 objections.append(result.objection or _objection(check, result))
-        _store(subject)
+        _put_on_round(subject)
     if waiting:
         raise waiting[1]
     return objections
@@ -66,12 +75,10 @@ def _result(check: Check, subject: Subject, switch: switches.Switch | None) -> R
     return waivers.apply(check, result, subject) if subject.task and not check.gives_verdict else result
 
 
-def _store(subject: Subject) -> None:
+def _put_on_round(subject: Subject) -> None:
     round, known = subject.round, subject.results
-    results = [{"name": one.name, **known[one.name].model_dump()} for one in checks() if one.name in known]
-    if results != round.checks:
-        round.checks, round.warnings = results, [warning for one in results for warning in one["warnings"]]
-        subject.save()
+    round.checks = [{"name": one.name, **known[one.name].model_dump()} for one in checks() if one.name in known]
+    round.warnings = [warning for one in round.checks for warning in one["warnings"]]
 
 
 def _may_run(check: Check, subject: Subject) -> bool:

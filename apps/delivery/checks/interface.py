@@ -142,6 +142,11 @@ class Subject:
         """The change as syntax trees, which several checks read."""
         return Change(self.files, self.read, self.mirror.paths(self.round.commit))
 
+    @cached_property
+    def judged_before(self) -> set[str]:
+        """The checks that gave the round a verdict in an earlier call of `evidence.run`."""
+        return set(self.round.verdicts.values_list("gate", flat=True)) if self.task else set()
+
     def request(self, command: str, on: str = "", **options: Unpack[suites.Options]) -> Suite:
         """Asks for a run on the commit, or `on` another. Give several to `tree_runs.wait` to run side by side."""
         asker = tree_runs.asker(self.lease, self.began)

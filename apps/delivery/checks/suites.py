@@ -170,4 +170,5 @@ def _save(suite: Suite, tries: Tries, lease: Lease) -> None:
         suite.save(update_fields=["outcome", "output", "first_output", "seconds", "exit_code", "counts"])
         if not suite.kept:
             Suite.objects.filter(pk=suite.pk).update(kept=False)
-        SuiteTests.objects.update_or_create(suite=suite, defaults={"tries": tries.model_dump_json()})
+        tests = SuiteTests(suite=suite, tries=tries.model_dump_json())
+        SuiteTests.objects.bulk_create([tests], update_conflicts=True, unique_fields=["suite"], update_fields=["tries"])

@@ -103,5 +103,6 @@ def fail(model: type[TreeRun], run_id: int, failure: Failure) -> None:
 
 
 def _has_outcome(run: TreeRun) -> bool:
-    run.refresh_from_db()
+    if not run.outcome:
+        run.refresh_from_db()
     return bool(run.outcome)

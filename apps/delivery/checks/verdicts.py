@@ -13,7 +13,7 @@ from apps.timeline.vocabulary import Actor
 
 
 def given(subject: Subject, gate: str) -> Verdict | None:
-    return subject.round.verdicts.filter(gate=gate).first() if subject.task else None
+    return subject.round.verdicts.filter(gate=gate).first() if gate in subject.judged_before else None
 
 
 def give(

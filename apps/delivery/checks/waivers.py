@@ -18,6 +18,8 @@ NAMED = 3
 
 def carry_over(round: Round, findings: list[Finding]) -> None:
     """Marks the findings that were waived before. What was waived for a batch's task holds for the batch too."""
+    if not findings:
+        return
     changes = Change.objects.filter(Q(pk=round.change_id) | Q(task__batch__pull__change=round.change_id))
     waived = Finding.objects.filter(verdict__round__change__in=changes).exclude(waived_by=None)
     earlier = {one.fingerprint: one for one in waived.select_related("waived_by")}
@@ -68,7 +70,7 @@ def fingerprint(check: Check, item: Item) -> str:
 
 def _store(check: Check, result: Result, subject: Subject, findings: list[Finding]) -> None:
     """Brings the check's verdict into line with its failures, which may differ once a person has it run again."""
-    if not findings and not Verdict.objects.filter(round=subject.round, gate=check.name).exists():
+    if not findings and check.name not in subject.judged_before:
         return
     with subject.lease.atomic():
         verdict, _ = Verdict.objects.get_or_create(round=subject.round, gate=check.name)

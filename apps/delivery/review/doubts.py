@@ -34,7 +34,7 @@ def untold(task: Task, round: Round) -> list[Doubt]:
 
 
 def _earlier(round: Round) -> list[Round]:
-    return list(round.change.rounds.filter(number__lt=round.number).exclude(outcome=""))
+    return list(round.change.rounds.filter(number__lt=round.number).exclude(outcome="")) if round.number > 1 else []
 
 
 def deserve_a_turn(task: Task, round: Round) -> bool:

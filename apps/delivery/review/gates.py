@@ -25,7 +25,7 @@ def judge(task: Task, lease: Lease) -> None:
         return
     untold = doubts.untold(task, round)
     # Reviewers that are already at work are heard out, and their review is not thrown away for a doubt.
-    in_review = round.verdicts.exclude(run=None).exists()
+    in_review = (untold or objections) and round.verdicts.exclude(run=None).exists()
     if untold and not (objections or in_review) and doubts.deserve_a_turn(task, round):
         with lease.atomic():
             _go_back(round, Round.Outcome.DOUBTED, doubts.alone(untold))

@@ -16,29 +16,30 @@ LEAD = Actor("system", "QA lead")
 
 
 def review(task: Task, round: Round, lease: Lease) -> list[Verdict]:
-    reviewers = round.verdicts.exclude(run=None)
-    if not reviewers.exists():
-        _convene(task, round, lease)
-    for verdict in reviewers.filter(approved=None):
-        assert verdict.run_id
-        lease.join(control.JOB, verdict.run_id)
-        _record(task, verdict, Run.objects.get(pk=verdict.run_id), lease)
-    return list(reviewers.all())
+    reviewers = list(round.verdicts.filter(run__isnull=False)) or _convene(task, round, lease)
+    for verdict in reviewers:
+        if verdict.approved is None:
+            assert verdict.run_id
+            lease.join(control.JOB, verdict.run_id)
+            _record(task, verdict, Run.objects.select_related("agent").get(pk=verdict.run_id), lease)
+    return reviewers
 
 
-def _convene(task: Task, round: Round, lease: Lease) -> None:
+def _convene(task: Task, round: Round, lease: Lease) -> list[Verdict]:
+    gates = [Qa.name, *(f"{Qa.name}-{kind}" for kind in CONCERNS if task.concerns.get(kind))]
     with lease.atomic():
         task.session.refresh_from_db()
-        for gate in [Qa.name, *(f"{Qa.name}-{kind}" for kind in CONCERNS if task.concerns.get(kind))]:
-            _start(task, Verdict.objects.create(round=round, gate=gate))
+        reviewers = [_start(task, Verdict.objects.create(round=round, gate=gate)) for gate in gates]
         if skipped := [kind for kind in CONCERNS if not task.concerns.get(kind)]:
             record(task.session_id, ReviewersSkipped(kinds=skipped), LEAD)
+    return reviewers
 
 
-def _start(task: Task, verdict: Verdict) -> None:
+def _start(task: Task, verdict: Verdict) -> Verdict:
     agent, heard = Agent.named(task.project_id, verdict.gate, Qa.name), task.session.last_seq
     verdict.run = control.start(task.session, agent, Qa.name, verdict.pk, task_id=task.pk, heard_seq=heard)
     verdict.save()
+    return verdict
 
 
 def _record(task: Task, verdict: Verdict, run: Run, lease: Lease) -> None:
