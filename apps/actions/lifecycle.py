@@ -47,14 +47,14 @@ def propose(
     """
     about, digest = {"kind": proposal.kind, "subject": subject}, proposal.digest
     actor = Actor.of(agent) if agent else BRABO
-    judged = ruling_for(proposal, session.project_id, agent)
-    begins = at_once and judged.verdict == "allow"
     with lease.atomic():
         earlier = list(Action.objects.filter(**about))
         if replacing and (others := [one.pk for one in earlier if not one.asks_for(digest)]):
             void(Action.objects.filter(pk__in=others), "what it asks for has changed")
         if known := next((one for one in earlier if one.attempt == attempt and one.asks_for(digest)), None):
             return known
+        judged = ruling_for(proposal, session.project_id, agent)
+        begins = at_once and judged.verdict == "allow"
         action = _new(
             session,
             proposal,

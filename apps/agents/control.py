@@ -35,7 +35,8 @@ def team_topic(project_id: int) -> str:
 
 
 def start(session: Session, agent: Agent, role: str, subject: int, *, task_id: int | None, heard_seq: int = 0) -> Run:
-    sessions.activate(session.pk)
+    if session.status == Session.Status.CREATED:
+        sessions.activate(session.pk)
     run = Run.objects.create(
         session=session,
         agent=agent,

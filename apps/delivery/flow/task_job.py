@@ -24,7 +24,7 @@ STEPS: dict[str, Callable[[Task, Lease], None]] = {
 def drive(lease: Lease) -> None:
     with host_retries.with_repository():
         while True:
-            task = Task.objects.select_related("project", "session", "change", "agent").get(pk=lease.subject)
+            task = Task.objects.select_related("project", "session", "change", "agent", "carries").get(pk=lease.subject)
             if not (step := _next_step(task)):
                 return
             step(task, lease)

@@ -55,6 +55,7 @@ def _push_that_decided_the_merge(task: Task, round: Round) -> Action | None:
     """The push whose approval also covered this merge. It serves once: after a mishap, the merge asks as usual."""
     same = {"payload__commit": round.commit, "payload__target": task.change.target}
     pushes = cards.of_round(task, round, kinds.GitPush).filter(status=Action.Status.EXECUTED, **same)
+    if task.batch_id or task.change.red_target or not (push := pushes.filter(answer=[kinds.AND_MERGE.answer]).first()):
+        return None
     ended = cards.of_round(task, round, kinds.GitMerge).filter(status__in=[Action.Status.VOIDED, Action.Status.FAILED])
-    push = pushes.filter(answer=[kinds.AND_MERGE.answer]).first()
-    return push if push and not (task.batch_id or task.change.red_target or ended.exists()) else None
+    return None if ended.exists() else push

@@ -130,7 +130,7 @@ def _kind_of_publishing(task: Task) -> type[kinds.Publishing]:
 
 def _proposed(task: Task, round: Round) -> str:
     command = round.tests.command if task.kind == Task.Kind.FOUNDATION and round.tests else ""
-    return command if command != DeliverySettings.of(task.project_id).test_command else ""
+    return command if command and command != DeliverySettings.of(task.project_id).test_command else ""
 
 
 def _published(task: Task, round: Round, action: Action, pull: PullRequest | None, lease: Lease) -> None:

@@ -32,7 +32,6 @@ def _save(task: Task, cause: Cause, failure: Failure | None = None) -> None:
     machine.advance(task, cause)
     task.moved_at = timezone.now()
     task.set_failure(failure)
-    task.refresh_from_db(fields=["owner"])  # Passing a task on does not interrupt the job that holds it.
     task.save()
     schedule.announce(control.team_topic(task.project_id))
 
