@@ -10,7 +10,7 @@ from apps.core.models import Job
 @schedule.reconciler
 def clear_abandoned_leases() -> None:
     """Frees the leases of stopped jobs whose holders died before they let go, since others wait for that."""
-    abandoned = Job.objects.exclude(ended_at=None).filter(lease_until__lte=Now())
+    abandoned = Job.objects.filter(ended_at__isnull=False, lease_until__lte=Now())
     for job in abandoned:
         with transaction.atomic():
             abandoned.filter(pk=job.pk).update(lease_until=None)

@@ -13,7 +13,11 @@ RECONCILERS: list[Callable[[], None]] = []
 
 
 def reconciler(function: Callable[[], None]) -> Callable[[], None]:
-    """Registers a quick function that looks at rows and changes rows. It runs every few seconds."""
+    """Registers a quick function that looks at rows and changes rows.
+
+    It runs every few seconds, and mostly finds nothing. Building a query with subqueries costs more than running it,
+    so build such a query once, or first ask a simple one.
+    """
     RECONCILERS.append(function)
     return function
 

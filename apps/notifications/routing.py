@@ -18,11 +18,14 @@ from apps.notifications.notices import notify
 JOB = "notify"
 GRACE = timedelta(seconds=20)
 """Someone who is at the screen decides within this, and then nobody is disturbed."""
+_UNTOLD_CARDS = Action.objects.pending().filter(~Exists(Notification.objects.filter(action=OuterRef("pk"))))
+_BLOCKED = Task.objects.filter(status=Task.Status.BLOCKED).exclude(stops.by_a_person())
+_UNROUTED = Notification.objects.filter(routed=False)
+_TO_ROUTE = _UNROUTED.with_first().values_list("pk", "workspace_id", "role", "first", named=True)
 
 
 def notice_cards() -> None:
-    untold = Action.objects.pending().filter(~Exists(Notification.objects.filter(action=OuterRef("pk"))))
-    for action in untold.select_related("project", "session").order_by("pk"):
+    for action in _UNTOLD_CARDS.select_related("project", "session").order_by("pk"):
         notify(
             action.workspace_id,
             f"action:{action.pk}",
@@ -36,11 +39,12 @@ def notice_cards() -> None:
 
 def notice_blocked_tasks() -> None:
     """Notifies once each time that a task is blocked, unless a person stopped it or took it over."""
-    blocked = Task.objects.filter(status=Task.Status.BLOCKED).exclude(stops.by_a_person())
-    keys = {f"blocked:{pk}:{moment.timestamp()}": pk for pk, moment in blocked.values_list("pk", "moved_at")}
+    keys = {f"blocked:{pk}:{moment.timestamp()}": pk for pk, moment in _BLOCKED.values_list("pk", "moved_at")}
+    if not keys:
+        return
     told = Notification.objects.filter(task__in=keys.values(), key__in=keys).values_list("key", flat=True)
     for key in sorted(keys.keys() - set(told)):
-        if task := blocked.select_related("project").filter(pk=keys[key]).first():
+        if task := _BLOCKED.select_related("project").filter(pk=keys[key]).first():
             Notification.objects.filter(task=task).exclude(key=key).delete()
             notify(
                 task.project.workspace_id,
@@ -55,26 +59,24 @@ def notice_blocked_tasks() -> None:
 
 def route() -> None:
     """Adds each notification to the channels that are to have it by now. A webhook is the team's, and never waits."""
-    unrouted = Notification.objects.filter(routed=False)
-    if not unrouted.exists():
+    if not _UNROUTED.exists():
         return
     with locked("notifications"):
-        fresh: list[Any] = list(unrouted.with_first().defer("title", "sentence"))
-        added = set(Message.objects.filter(notifications__in=unrouted).values_list("channel", "notifications"))
-        for channel in Channel.objects.filter(workspace__in={one.workspace_id for one in fresh}).select_related(
-            "member"
-        ):
+        fresh: list[Any] = list(_TO_ROUTE.all())
+        channels = Channel.objects.filter(workspace__in={one.workspace_id for one in fresh})
+        for channel in channels.select_related("member"):
             member = channel.member
-            theirs = [
+            theirs = {
                 one.pk
                 for one in fresh
                 if one.workspace_id == channel.workspace_id
                 and (not member or (one.role <= member.role and one.first in (None, member.user_id)))
-                and (channel.pk, one.pk) not in added
-            ]
-            if theirs:
-                _next_message(channel).notifications.add(*theirs)
-        Notification.objects.filter(pk__in=[one.pk for one in fresh if not one.first]).update(routed=True)
+            }
+            added = channel.messages.filter(notifications__in=theirs).values_list("notifications", flat=True)
+            if new := theirs - set(added):
+                _next_message(channel).notifications.add(*new)
+        if for_all := [one.pk for one in fresh if not one.first]:
+            Notification.objects.filter(pk__in=for_all).update(routed=True)
 
 
 def _next_message(channel: Channel) -> Message:

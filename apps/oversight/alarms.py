@@ -22,11 +22,13 @@ CLEARED_AFTER = timedelta(minutes=5)
 
 def look_if_due() -> None:
     """Looks on one machine at a time, and not on a worker that has only just started and would find itself silent."""
+    if Watch.objects.filter(looked_at__gte=Now() - EVERY).exists():
+        return
     watch = Watch.objects.get_or_create(pk=1)[0]
     here = Machine.objects.alive().filter(name=settings.BRABO_MACHINE)
     due = Watch.objects.filter(pk=watch.pk, looked_at__lt=Now() - EVERY)
     awake_since = Case(When(looked_at__lt=Now() - GAP, then=Now()), default=F("awake_since"))
-    if due.exists() and here.exists() and due.update(looked_at=Now(), awake_since=awake_since):
+    if here.exists() and due.update(looked_at=Now(), awake_since=awake_since):
         look()
 
 

@@ -85,6 +85,8 @@ def conclude(preview_id: int, status: Status, reason: str) -> None:
 
 
 def end_where_due() -> None:
+    if not Preview.objects.live().exists():
+        return
     jobs = Job.objects.open().filter(kind=Preview.JOB, subject=OuterRef("pk"))
     has_worker = Exists(jobs.leased()) | Q(Exists(jobs), status=Status.STARTING)
     live: QuerySet[Any] = Preview.objects.live().select_related("card").annotate(has_worker=has_worker)

@@ -4,6 +4,7 @@ from datetime import timedelta
 
 from django.db import transaction
 from django.db.models import Exists, Min, OuterRef, Q
+from django.db.models.functions import Now
 from django.utils import timezone
 
 from apps.core import schedule
@@ -17,14 +18,15 @@ from apps.repos.models import Bundle, LfsObject, Repository
 JOB = "prune_bundles"
 KEPT = timedelta(days=30)
 EVERY = timedelta(days=1)
+_LATELY = Job.objects.filter(Q(ended_at=None) | Q(ended_at__gt=Now() - EVERY), kind=JOB, subject=OuterRef("pk"))
+_OLD = Q(project=OuterRef("pk"), created_at__lt=Now() - KEPT)
+_DUE = Project.objects.filter(
+    ~Exists(_LATELY), Exists(Bundle.objects.filter(_OLD)) | Exists(LfsObject.objects.filter(_OLD))
+)
 
 
 def start_where_due() -> None:
-    now = timezone.now()
-    lately = Job.objects.filter(Q(ended_at=None) | Q(ended_at__gt=now - EVERY), kind=JOB, subject=OuterRef("pk"))
-    old = Q(project=OuterRef("pk"), created_at__lt=now - KEPT)
-    has_old = Exists(Bundle.objects.filter(old)) | Exists(LfsObject.objects.filter(old))
-    for project_id in Project.objects.filter(~Exists(lately), has_old).values_list("pk", flat=True):
+    for project_id in _DUE.values_list("pk", flat=True):
         with transaction.atomic():
             schedule.start(JOB, project_id, None)
 

@@ -26,12 +26,14 @@ from apps.repos.hosts.trackers.interface import Topic
 AT_ONCE = 30
 OVERLAP = timedelta(minutes=2)
 """What changed this lately is read again. Lists lag, and GitLab dates an issue by a comment only once a minute."""
+_UNPOLLED = labelled_projects().filter(
+    ~Exists(Job.objects.open().filter(kind=job_names.ISSUES, subject=OuterRef("pk")))
+)
 
 
 def start_where_due() -> None:
     """A label that lay unused, since its project had no host, counts as named now."""
-    at_work = Job.objects.open().filter(kind=job_names.ISSUES, subject=OuterRef("pk"))
-    for project_id in labelled_projects().filter(~Exists(at_work)).values_list("pk", flat=True):
+    for project_id in _UNPOLLED.values_list("pk", flat=True):
         with transaction.atomic():
             unused = IssueCursor.objects.filter(pk=project_id, named_at__lt=timezone.now() - IssueCursor.LOOKS_BACK)
             if unused.exists():

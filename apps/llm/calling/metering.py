@@ -82,9 +82,12 @@ def _settle(call: Call, allowances: list[Allowance]) -> None:
 
 def settle_abandoned() -> None:
     """Counts each call whose worker died at the estimate that it started with."""
+    running = Call.objects.filter(outcome=Outcome.RUNNING)
+    if not running.exists():
+        return
     holder = Job.objects.leased().filter(Q(fence=OuterRef("fence")) | Q(ended_at__isnull=False), pk=OuterRef("job_id"))
     recent_test = Q(job_id=None, started_at__gt=timezone.now() - timedelta(hours=1))
-    for call in Call.objects.filter(~Exists(holder), ~recent_test, outcome=Outcome.RUNNING):
+    for call in running.filter(~Exists(holder), ~recent_test):
         call.outcome = Outcome.INTERRUPTED
         _settle(call, budgets.allowances(call))
 

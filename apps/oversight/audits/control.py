@@ -82,6 +82,8 @@ def rescan(user: User, audit: Audit) -> None:
 
 def rescan_stale() -> None:
     """Scans open audits again after each merge, and hourly for what was pushed from elsewhere."""
+    if not Audit.objects.open().exists():
+        return
     merged = Task.objects.filter(
         project=OuterRef("project"), status=Task.Status.MERGED, moved_at__gt=OuterRef("asked_at")
     )

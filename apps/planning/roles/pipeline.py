@@ -92,8 +92,10 @@ def _call(brief: Brief, role: type[Planner]) -> None:
 
 def close_delivered() -> None:
     """Closes each brief whose stories are all promoted and whose tasks are all merged or cancelled."""
-    unfinished = Task.objects.unfinished()
     planned = Brief.objects.filter(session__status="active", plans__isnull=False)
+    if not planned.exists():
+        return
+    unfinished = Task.objects.unfinished()
     drafted = planned.exclude(stories__status__in=[Story.Status.DRAFT, Story.Status.RETURNED])
     built = drafted.exclude(stories__tasks__task__in=unfinished).exclude(groundwork__in=unfinished)
     busy = Run.objects.active() | Run.objects.filter(role=Architect.name, status=Run.Status.FAILED)
