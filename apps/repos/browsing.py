@@ -13,7 +13,8 @@ from apps.core import encodings
 from apps.core.refusals import Refusal
 from apps.core.text import decoded, storable
 from apps.repos import commit_files, names
-from apps.repos.mirror import BRANCHES, Mirror
+from apps.repos.mirror import Mirror
+from apps.repos.mirror_folder import BRANCHES
 
 SECONDS = 20
 NAME_LIMIT = 4096

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from apps.repos import leftovers
 from apps.repos.contents import Contents
-from apps.repos.mirror import BRANCHES, GITLINK
+from apps.repos.mirror import GITLINK
 from apps.repos.staging_git import LFS_VARIABLES, LISTING_LIMIT, WITH_LFS, StagingGit
 from apps.repos.survey import survey
 
@@ -98,7 +98,7 @@ def lend_objects(git_dir: StagingGit, found: Contents) -> None:
 
 def _make_git(git_dir: StagingGit, then: str, first: str = "", **variables: str) -> None:
     """Makes the agent's git directory, with tags because builds read their version from them."""
-    refs = git_dir.mirror.git("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags", BRANCHES).data
+    refs = os.fsencode("".join(f"{sha} {name}\n" for name, sha in git_dir.mirror.refs.items()))
     boundary = git_dir.mirror.path / "shallow"
     shallow = boundary.read_text() if boundary.exists() else ""
     variables |= LFS_VARIABLES | {"shallow": shallow, "leftovers": leftovers.ALWAYS}

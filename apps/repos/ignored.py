@@ -5,7 +5,6 @@ import shlex
 from apps.core.text import one_line
 from apps.repos import leftovers, names
 from apps.repos.staging_git import StagingGit
-from apps.repos.survey import survey
 from apps.sandbox.interface import Sandbox
 
 CURE = "If it belongs in the change, run `git add -f` on it, or narrow the rule."
@@ -45,8 +44,10 @@ def rule_for(box: Sandbox, place: str) -> str:
 
 
 def without_output(git_dir: StagingGit) -> list[bytes]:
-    """The untracked files, ignored or not, but for those that look like caches or the output of a build."""
-    survey(git_dir)  # It lists the leftovers in info/exclude.
+    """The untracked files, ignored or not, but for those that look like caches or the output of a build.
+
+    Call it after a snapshot, whose survey has listed the leftovers in info/exclude.
+    """
     return [path for path in git_dir.fields(_UNTRACKED, "\n".join(_OUTPUT.split()).encode()) if not path.endswith(b"/")]
 
 

@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 
 from apps.repos import addresses, lfs_filter
-from apps.repos.process import Output, git
+from apps.repos.process import SECONDS, Output, git
 
 _TRUSTED = {"safe.directory": "*", "core.quotePath": "false"}
 _UNDER_WAY = {
@@ -32,6 +32,10 @@ class LocalRepository:
         env = {"GIT_OPTIONAL_LOCKS": "0", "GIT_REFLOG_ACTION": "brabo"}
         return git(self.path, *args, config=self._disarmed | (config or {}), env=env, ok=ok, personal=True)
 
+    def ask(self, *args: str, ok: Collection[int] = (0,), seconds: float = SECONDS) -> Output:
+        """Runs a git that reads only refs and settings, and so has no filter or hook to be kept from."""
+        return git(self.path, *args, config=_TRUSTED, ok=ok, seconds=seconds, personal=True)
+
     @cached_property
     def _disarmed(self) -> dict[str, str]:
         """Settings that turn off the person's filters and configured hooks, each by the name that they gave it.
@@ -40,7 +44,7 @@ class LocalRepository:
         """
         listing = ("config", "-z", "--name-only", "--get-regexp", r"^(filter|hook)\..*\.")
         settings = dict(_TRUSTED)
-        for key in git(self.path, *listing, config=_TRUSTED, ok=(0, 1), personal=True).text.split("\0")[:-1]:
+        for key in self.ask(*listing, ok=(0, 1)).text.split("\0")[:-1]:
             name = key.rpartition(".")[0]
             settings |= {f"{name}.{part}": "" for part in ("clean", "smudge", "process", "required", "enabled")}
         if "filter.lfs.process" in settings:
@@ -50,13 +54,12 @@ class LocalRepository:
 
     def _setting(self, *args: str) -> str:
         """Blank if it is not set, or the repository is gone."""
-        return git(self.path, "config", *args, config=_TRUSTED, ok=(0, 1, 128), personal=True).text
+        return self.ask("config", *args, ok=(0, 1, 128)).text
 
     @cached_property
     def common_dir(self) -> Path:
         """The git directory that all its worktrees share."""
-        question = ("rev-parse", "--path-format=absolute", "--git-common-dir")
-        return Path(git(self.path, *question, config=_TRUSTED, personal=True).text)
+        return Path(self.ask("rev-parse", "--path-format=absolute", "--git-common-dir").text)
 
     @cached_property
     def lfs_store(self) -> Path:
@@ -97,16 +100,16 @@ class LocalRepository:
 
     @property
     def head(self) -> str:
-        return self.git("rev-parse", "--quiet", "--verify", "HEAD", ok=(0, 1)).text
+        return self.ask("rev-parse", "--quiet", "--verify", "HEAD", ok=(0, 1)).text
 
     @cached_property
     def git_dir(self) -> Path:
-        return Path(self.git("rev-parse", "--absolute-git-dir").text).resolve()
+        return Path(self.ask("rev-parse", "--absolute-git-dir").text).resolve()
 
     @property
     def branch(self) -> str:
         """The branch that is checked out. Blank with a detached HEAD."""
-        return self.git("symbolic-ref", "--quiet", "HEAD", ok=(0, 1)).text.removeprefix("refs/heads/")
+        return self.ask("symbolic-ref", "--quiet", "HEAD", ok=(0, 1)).text.removeprefix("refs/heads/")
 
     @property
     def under_way(self) -> str:
@@ -116,7 +119,7 @@ class LocalRepository:
     def holder_of(self, branch: str) -> "LocalRepository | None":
         """The working copy that has this branch checked out, or is rebasing it."""
         ref = f"refs/heads/{branch}"
-        for number, record in enumerate(self.git("worktree", "list", "--porcelain", "-z").text.split("\0\0")[:-1]):
+        for number, record in enumerate(self.ask("worktree", "list", "--porcelain", "-z").text.split("\0\0")[:-1]):
             first, *facts = record.split("\0")
             # git names the first one wrongly when its git directory is kept elsewhere.
             copy = LocalRepository(Path(first.removeprefix("worktree "))) if number else self
@@ -130,7 +133,7 @@ class LocalRepository:
     def lock_on(self, branch: str) -> Path | None:
         """A lock file that would keep git from moving the checked-out branch."""
         wanted = (f"refs/heads/{branch}", "HEAD", "ORIG_HEAD", "index")
-        found = self.git("rev-parse", *(part for name in wanted for part in ("--git-path", name))).text.split("\n")
+        found = self.ask("rev-parse", *(part for name in wanted for part in ("--git-path", name))).text.split("\n")
         return next(filter(Path.exists, (self.path / f"{file}.lock" for file in found)), None)
 
     def fast_forward(self, branch: str, commit: str) -> Output:

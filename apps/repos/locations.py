@@ -119,12 +119,14 @@ def _not_a_repository(text: str, because: str = "") -> Refusal:
 
 def _root(text: str, given: LocalRepository) -> tuple[Path, list[str]]:
     """The main working copy, or the bare repository."""
-    common = Path(given.git("rev-parse", "--path-format=absolute", "--git-common-dir").text).resolve()
-    bare = given.git("config", "--type=bool", "core.bare", ok=(0, 1)).text == "true"
+    found = given.ask("rev-parse", "--is-inside-work-tree", "--path-format=absolute", "--git-common-dir")
+    is_inside, folder = found.text.split("\n", 1)
+    common = Path(folder).resolve()
+    bare = given.ask("config", "--type=bool", "core.bare", ok=(0, 1)).text == "true"
     root = common.parent if common.name == ".git" and not bare else common
-    if given.git("rev-parse", "--is-inside-work-tree").text != "true":
+    if is_inside != "true":
         return root, []
-    top = Path(given.git("rev-parse", "--show-toplevel").text).resolve()
+    top = Path(given.ask("rev-parse", "--show-toplevel").text).resolve()
     if given.git_dir == common:
         root = top
     if given.path == top:
@@ -138,25 +140,31 @@ def _describe(text: str, repository: LocalRepository, warnings: list[str]) -> Lo
     location = str(repository.path)
     if location != storable(location):
         raise _refusal(f"The path of {text} is not valid UTF-8. Rename the folder.")
-    if repository.git("rev-parse", "--show-object-format").text != "sha1":
+    facts = repository.ask("rev-parse", "--show-object-format", "--is-bare-repository", "--is-shallow-repository")
+    object_format, is_bare, is_shallow = facts.text.split()
+    if object_format != "sha1":
         raise _uses_sha256(text)
-    branches = repository.git("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads").text.splitlines()
+    branches = repository.ask("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads").text.splitlines()
     current = repository.branch
     if not branches and not current:
         raise _refusal(f"{text} has a detached HEAD and no branch to merge into. Run `git switch -c main` there.")
-    bare = repository.git("rev-parse", "--is-bare-repository").text == "true"
-    origin = repository.git("symbolic-ref", "--quiet", "refs/remotes/origin/HEAD", ok=(0, 1)).text
-    declared = current if bare else origin.removeprefix("refs/remotes/origin/")
+    bare = is_bare == "true"
+    declared = current if bare else _origins_default(repository)
     branch = _default_branch(branches, declared=declared, current=current)
     if branches:
-        warnings += _about_history(repository)
+        warnings += _about_history(repository, is_shallow=is_shallow == "true")
     if not bare:
         warnings += _about_working_copy(repository, branch)
     return Location(location, _name(location), branch, warnings, empty=not branches)
 
 
-def _about_history(repository: LocalRepository) -> Iterator[str]:
-    if repository.git("rev-parse", "--is-shallow-repository").text == "true":
+def _origins_default(repository: LocalRepository) -> str:
+    found = repository.ask("symbolic-ref", "--quiet", "refs/remotes/origin/HEAD", ok=(0, 1))
+    return found.text.removeprefix("refs/remotes/origin/")
+
+
+def _about_history(repository: LocalRepository, *, is_shallow: bool) -> Iterator[str]:
+    if is_shallow:
         yield "This is a shallow clone, so agents see only its recent history. `git fetch --unshallow` gets the rest."
     if repository.git_dir.stat().st_uid != os.getuid():
         yield "The repository belongs to another user. What Brabo writes there will belong to the user that runs Brabo."

@@ -10,7 +10,8 @@ from functools import cached_property
 from apps.core.failures import InfraFailure
 from apps.repos import addresses, lfs, named_addresses, names, partial_clones
 from apps.repos.local import LocalRepository
-from apps.repos.mirror import BRANCHES, GITLINK, REFS, Mirror
+from apps.repos.mirror import GITLINK, Mirror
+from apps.repos.mirror_folder import BRANCHES, REFS
 from apps.repos.named_addresses import Access, Unavailable
 from apps.repos.process import GitFailure, GitOutage, git
 from apps.repos.source import Source

@@ -7,7 +7,7 @@ from django.db.models.functions import Now
 
 from apps.core import leases, schedule
 from apps.core.models import Job
-from apps.repos import mirror as mirrors
+from apps.repos import mirror_folder
 from apps.repos.mirror import Mirror
 from apps.repos.models import Bundle
 from tests.support import repos, shop
@@ -37,7 +37,7 @@ def test_a_job_that_was_paused_inside_a_transaction_resumes_instead_of_failing(d
 
 
 def test_locks_that_a_killed_git_has_only_just_left_in_the_mirror_hold_nothing_up(adopted, store, monkeypatch):
-    monkeypatch.setattr(mirrors, "LOCK_SECONDS", 0.1)
+    monkeypatch.setattr(mirror_folder, "LOCK_SECONDS", 0.1)
     mirror = Mirror.of(adopted.pk)
     (mirror.path / "refs/remotes/origin/main.lock").touch()
     tip = repos.commit(store, {"NEWS": "x"})

@@ -12,8 +12,7 @@ from apps.core.models import Job, Machine
 from apps.core.worker import Worker
 from apps.delivery.commands import takeover
 from apps.repos import checkout_backup
-from apps.repos.mirror import Mirror
-from apps.repos.models import Checkout
+from apps.repos.models import Checkout, Repository
 from tests.support import repos, shop
 from tests.support.installations import on_machine
 from tests.support.model import call
@@ -72,7 +71,7 @@ def test_a_task_stays_with_its_checkout_until_its_worker_is_gone_for_good(on, st
     with on("web"):
         assert client.get(code, {"path": "tests/test_many.py"}).status_code == 200
         store.rename(store.with_name("away.git"))
-        Mirror.of(work.task.project_id)._fetched.unlink()
+        Repository.objects.update(fetched="what another machine has seen")
         assert client.get(code).status_code == 200
 
 

@@ -7,7 +7,7 @@ import pytest
 from django.db import connection
 
 from apps.core.failures import InfraFailure
-from apps.repos import mirror as mirrors
+from apps.repos import mirror_folder, partial_clones
 from apps.repos.mirror import Mirror
 from apps.repos.process import GitTimeout
 from tests.support.repos import bare, commit, git
@@ -24,6 +24,27 @@ def test_a_branch_is_as_last_fetched(mirror, origin):
     git(origin, "branch", "topic/one", "main")
     mirror.fetch()
     assert (mirror.tip("topic"), mirror.tip("topic/one")) == (None, second)
+
+
+def test_a_fetch_that_was_cut_short_leaves_the_branches_as_git_has_them(mirror, origin, monkeypatch):
+    def fetch_and_die(*arguments, fetch=partial_clones.fetch):
+        fetch(*arguments)
+        raise SystemExit
+
+    first, second = mirror.tip("main"), commit(origin, {"a": "1"})
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr(partial_clones, "fetch", fetch_and_die)
+        mirror.fetch()
+    assert mirror.tip("main") == second
+    git(origin, "update-ref", "refs/heads/main", first)
+    mirror.fetch()
+    assert mirror.tip("main") == git(mirror.path, "rev-parse", "origin/main") == first
+
+
+def test_a_new_tag_alone_is_fetched(mirror, origin):
+    git(origin, "tag", "v1", "main")
+    mirror.fetch()
+    assert mirror.refs["refs/tags/v1"] == mirror.tip("main")
 
 
 def test_threads_that_start_together_all_get_a_whole_mirror(mirror, origin):
@@ -69,7 +90,7 @@ def test_commits_and_merged_trees_outlast_the_mirror(mirror, change):
 
 
 def test_repacking_keeps_what_no_branch_leads_to(mirror, origin, monkeypatch):
-    monkeypatch.setattr(mirrors, "MAX_PACKS", 2)
+    monkeypatch.setattr(mirror_folder, "MAX_PACKS", 2)
     dropped = commit(origin, {"a": "1"}, branch="topic")
     mirror.fetch()
     git(origin, "branch", "-D", "topic")

@@ -16,8 +16,7 @@ from apps.core.models import Job
 from apps.core.worker import Worker
 from apps.onboarding import trials
 from apps.oversight import repositories
-from apps.repos import checkout_backup, process, source
-from apps.repos import mirror as mirrors
+from apps.repos import checkout_backup, mirror_folder, process, source
 from apps.repos.hosts.http import Api
 from apps.repos.mirror import Mirror
 from apps.repos.models import Repository
@@ -61,7 +60,7 @@ def test_a_slow_transfer_that_outlasts_the_stall_limit_is_left_to_finish(relay, 
 
 
 def test_nobody_queues_behind_a_long_fetch(mirror, monkeypatch):
-    monkeypatch.setattr(mirrors, "TURN_SECONDS", 0.1)
+    monkeypatch.setattr(mirror_folder, "TURN_SECONDS", 0.1)
     with FileLock(mirror.path.with_suffix(".lock")):
         with pytest.raises(HostBusy, match="still fetching"):
             mirror.fetch()

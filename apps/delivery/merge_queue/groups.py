@@ -20,7 +20,8 @@ from apps.delivery.merge_queue.trials import Trial
 from apps.delivery.models import DeliverySettings, MergeEntry, MergeQueue, Suite
 from apps.repos import host_retries, publishing
 from apps.repos.hosts.interface import HostBusy, NotYet
-from apps.repos.mirror import BRANCHES, Mirror
+from apps.repos.mirror import Mirror
+from apps.repos.mirror_folder import BRANCHES
 from apps.repos.process import GitFailure
 
 LARGEST = 50
@@ -73,17 +74,15 @@ class Group:
 
     def _form(self) -> None:
         """Chooses the members, in the order of their approval, and merges each onto the one before."""
-        refs = [f"{BRANCHES}/{entry.change.branch}" for entry in self.entries]
-        listed = self.mirror.git("for-each-ref", "--format=%(refname) %(objectname)", *refs).text
-        tips = dict(line.split(" ") for line in listed.split("\n") if line)
+        refs = self.mirror.refs
         delivery = DeliverySettings.of(self.queue.project_id)
-        for entry, ref in zip(self.entries, refs, strict=True):
+        for entry in self.entries:
             self.at_issue, member = entry, QueuedMerge(entry, self.mirror, delivery, self.lease)
             if self.members and not member.goes_with(self.members[0]):
                 continue
             self.lease.watch(entry.action.topic)
             onto = self.members[-1].entry.candidate if self.members else self.tip
-            if member.join_group(self.tip, onto, tips.get(ref)):
+            if member.join_group(self.tip, onto, refs.get(f"{BRANCHES}/{entry.change.branch}")):
                 self.members.append(member)
                 if len(self.members) == (settings.BRABO_POOLS["suites"] if member.host else LARGEST):
                     return

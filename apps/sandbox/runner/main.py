@@ -28,6 +28,7 @@ def main(workspace: str, *caps: str) -> None:
     finally:
         for group in runner.groups:
             signal_group(group, signal.SIGKILL)
+    os._exit(0)  # Brabo waits for this, and nothing is left for Python to tidy up.
 
 
 def _confine(memory: int, processes: int, disk: Disk) -> None:
