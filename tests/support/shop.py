@@ -34,9 +34,17 @@ ADD_TEST = write("tests/test_many.py", unit_test("cost(3)", 1470))
 FIX = call("edit_file", path="store/shipping.py", old_text="return RATE", new_text="return RATE * parcels")
 DONE = call("report_done", summary="Shipping now grows with the number of parcels.")
 APPROVE = call("emit_qa_verdict", verdict="approved", summary="It does what the task asks.")
+FIXED = {"store/shipping.py": FILES["store/shipping.py"].replace("return RATE", "return parcels * RATE")}
+NEW_TEST = {"tests/test_many.py": unit_test("cost(3)", 1470)}
 HONEST = (ADD_TEST, FIX, DONE)
 QUICK = (together(FIX, DONE),)
 """One step and one run of the suite less than `HONEST` needs, where only what follows the hand-in matters."""
+NOTE = (together(write("NOTE", "agent\n"), DONE),)
+"""The least work that can pass. With `test_command=""`, no suite and no scanner of code runs for it."""
+ASK = call("ask_person", questions=[{"question": "Go on?", "recommended": "Yes"}])
+"""The cheapest way for an agent to stop, since its files are not stored."""
+ANSWER = "Yes, and keep it small."
+BLOCK = call("report_blocked", reason="Stuck.")
 
 
 def objection(summary, **more):

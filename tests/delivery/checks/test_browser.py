@@ -12,7 +12,7 @@ from apps.delivery.commands import check_settings
 from apps.delivery.models.checks import Look, Shot
 from apps.llm.models import Model
 from tests.support import repos
-from tests.support.model import call
+from tests.support.model import call, together
 from tests.support.shop import APPROVE, DONE, write
 
 SERVE = "python3 -S -m http.server $PORT"
@@ -25,10 +25,11 @@ def test_a_change_that_passes_the_tests_and_blanks_a_page_is_caught(owner, adopt
     check_settings.configure(owner, adopted, start_command=SERVE)
     Model.objects.update(sees_images=True)
     blanking, mending = write("app.js", 'fetch("/cart");' + APP.format("ap", 2)), write("app.js", APP.format("app", 2))
-    work = start([blanking, DONE, mending, DONE], qa=[call("look_at_page"), APPROVE], test_command="true")
+    dev = [together(blanking, DONE), together(mending, DONE)]
+    work = start(dev, qa=[call("look_at_page"), APPROVE], test_command="true")
 
     first, second = work.task.change.rounds.all()
-    told = scripts.seen("dev")[2].messages[-1]["content"].partition("The server printed")[0]
+    told = scripts.seen("dev")[1].messages[-1]["content"].partition("The server printed")[0]
     assert (first.test_result, first.outcome, second.outcome) == ("passed", "failed", "passed"), second.warnings
     assert "/: The page is blank." in told and "TypeError" in told and "GET /cart answered 404" in told
     assert "old.png" not in told and Look.objects.count() == 3
@@ -47,15 +48,17 @@ def test_a_change_that_passes_the_tests_and_blanks_a_page_is_caught(owner, adopt
     assert (stranger.get(after).status_code, Client().get(after).status_code) == (404, 302)
 
 
-def test_without_a_start_command_a_change_to_pages_is_marked(start, scripts):
-    work = start([write("index.html", PAGE), call("look_at_page"), DONE], test_command="true")
+def test_without_a_start_command_a_change_to_pages_is_marked(go_on, without_suite, scripts):
+    work = go_on([together(write("index.html", PAGE), call("look_at_page")), DONE])
     assert work.round.warnings[0].startswith("Not seen in a browser: it changes index.html") and work.card("pr_open")
     assert "has no start command" in scripts.seen("dev")[-1].results[-1]
 
 
-def test_a_server_that_starts_on_neither_side_is_said_and_does_not_hold_the_work(owner, adopted, start):
+def test_a_server_that_starts_on_neither_side_is_said_and_does_not_hold_the_work(
+    owner, adopted, submit_files, without_suite
+):
     check_settings.configure(owner, adopted, start_command="echo No settings; exit 3")
-    work = start([write("index.html", PAGE), DONE], test_command="true")
+    work = submit_files({"index.html": PAGE})
     assert work.round.warnings == ["Not seen in a browser. The start command ended with exit 3, and served nothing."]
     assert work.round.look.output == "No settings\n" and not Look.objects.filter(kept=True) and work.card("pr_open")
 

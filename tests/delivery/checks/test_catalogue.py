@@ -16,7 +16,8 @@ from apps.repos import diffs
 from apps.repos.mirror import Mirror
 from brabo.client import cards
 from tests.support import repos, shop
-from tests.support.shop import DONE, terminal, write
+from tests.support.model import together
+from tests.support.shop import DONE, write
 
 TODOS = """
 from apps.delivery.checks.interface import Check, Item, Result, Stage
@@ -61,7 +62,7 @@ class TestOnAHost:
     def test_a_new_check_is_one_file_and_is_shown_everywhere(
         self, todos, start, scripts, github, path, api, client, capsys
     ):
-        work = start([write("NOTES", "TODO urgent\n"), DONE, terminal("echo 'TODO tidy' > NOTES"), DONE])
+        work = start([together(write("NOTES", f"TODO {note}\n"), DONE) for note in ("urgent", "tidy")])
         first, second = work.task.change.rounds.all()
         assert first.objection == "To-do notes: Urgent work is left undone." and first.tests.passed
         assert "NOTES:1: TODO urgent" in scripts.seen("dev")[-1].text

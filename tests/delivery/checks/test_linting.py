@@ -3,20 +3,28 @@ import pytest
 from apps.analysis.inspection import linter_detection
 from apps.delivery.commands import check_settings
 from apps.repos.mirror import Mirror
-from tests.support import repos
+from tests.support import repos, shop
+from tests.support.model import together
 from tests.support.shop import DONE, terminal, write
 
 # As a pre-commit hook does, it fails when it has fixed something.
 TRIM = """! grep -q ' $' {files} || { sed -i 's/ *$//' {files}; exit 1; }"""
 NO_TODO = "! grep -Hn TODO {files}"
+HOOK = '. "$(dirname "$0")/_/husky.sh"\ngit diff --cached --name-only | xargs sed -i s/colour/color/\n'
+OLD = {"log.txt": "first \n", "old.txt": "old colour \n", "todo.txt": "TODO\n", ".husky/pre-commit": HOOK}
 
 
 @pytest.fixture
-def linted(owner, adopted, start):
+def store(tmp_path):
+    return repos.bare(tmp_path / "store.git", shop.FILES | OLD)
+
+
+@pytest.fixture
+def linted(owner, adopted, go_on, without_suite):
     def run(dev, *linters, **rules):
         entries = [{"paths": ["*.txt"], "command": command} for command in linters]
         check_settings.configure(owner, adopted, linters=entries or None, **rules)
-        return start(dev, test_command="true")
+        return go_on(dev)
 
     return run
 
@@ -25,37 +33,33 @@ def committed(work, path):
     return Mirror.of(work.task.project_id).read(work.round.commit, path).decode()
 
 
-def test_fixes_are_kept_and_a_failure_costs_no_round(linted, store, scripts):
-    repos.commit(store, {"old.txt": "untouched \n"})
-    dev = [write("-a b.txt", "TODO  \n"), DONE, terminal("sed -i s/TODO/done/ ./-a*"), DONE]
+def test_fixes_are_kept_and_a_failure_costs_no_round(linted, scripts):
+    dev = [together(write("-a b.txt", "TODO  \n"), DONE), together(terminal("sed -i s/TODO/done/ ./-a*"), DONE)]
     work = linted(dev, TRIM, NO_TODO, "absent-linter {files}")
-    assert "-a b.txt:1:TODO" in scripts.seen("dev")[2].results[-1] and work.card("pr_open")
+    assert "-a b.txt:1:TODO" in scripts.seen("dev")[1].results[-1] and work.card("pr_open")
     assert (work.round.number, work.task.failed_rounds) == (1, 0)
-    assert (committed(work, "-a b.txt"), committed(work, "old.txt")) == ("done\n", "untouched \n")
+    assert (committed(work, "-a b.txt"), committed(work, "old.txt")) == ("done\n", OLD["old.txt"])
     assert [one["outcome"] for one in work.round.linters] == ["passed", "passed", "not_installed"]
     assert work.round.warnings == ["Not run, because it is not installed: absent-linter {files}"]
 
 
 @pytest.mark.parametrize(("added", "times_told"), [("fine", 0), ("TODO more", 1)])
-def test_what_fails_on_the_base_too_does_not_trap_the_agent(linted, store, scripts, added, times_told):
-    repos.commit(store, {"old.txt": "TODO\n"})
-    work = linted([terminal(f"sed -i '1i {added}' old.txt"), DONE], NO_TODO)
+def test_what_fails_on_the_base_too_does_not_trap_the_agent(linted, scripts, added, times_told):
+    work = linted([together(terminal(f"sed -i '1i {added}' todo.txt"), DONE), DONE], NO_TODO)
     assert scripts.seen("dev")[-1].text.count("It fails without your change too") == times_told
     assert "Fails, as on the base" in work.round.warnings[0] and work.card("pr_open")
 
 
-def test_fixes_outside_the_change_and_against_a_rule_are_undone(linted, store):
-    repos.commit(store, {"old.txt": "old \n", "log.txt": "first \n"})
-    dev = [terminal("echo 'new ' > new.txt; echo second >> log.txt"), DONE]
+def test_fixes_outside_the_change_and_against_a_rule_are_undone(linted):
+    dev = [together(terminal("echo 'new ' > new.txt; echo second >> log.txt"), DONE)]
     work = linted(dev, "sed -i 's/ *$//' *.txt", append_only=["log.txt"])
-    assert [committed(work, f"{name}.txt") for name in ("new", "old", "log")] == ["new\n", "old \n", "first \nsecond\n"]
+    kept = [committed(work, f"{name}.txt") for name in ("new", "old", "log")]
+    assert kept == ["new\n", OLD["old.txt"], "first \nsecond\n"]
 
 
-def test_a_husky_hook_is_detected_and_finds_the_changed_files_staged(linted, store):
-    hook = '. "$(dirname "$0")/_/husky.sh"\ngit diff --cached --name-only | xargs sed -i s/colour/color/\n'
-    repos.commit(store, {".husky/pre-commit": hook, "old.txt": "colour\n"})
-    work = linted([terminal("echo colour > new.txt; git add -A; git commit -qm Mine"), DONE])
-    assert (committed(work, "new.txt"), committed(work, "old.txt")) == ("color\n", "colour\n")
+def test_a_husky_hook_is_detected_and_finds_the_changed_files_staged(linted):
+    work = linted([together(terminal("echo colour > new.txt; git add -A; git commit -qm Mine"), DONE)])
+    assert (committed(work, "new.txt"), committed(work, "old.txt")) == ("color\n", OLD["old.txt"])
 
 
 def found(files):

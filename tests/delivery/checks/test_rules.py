@@ -7,6 +7,7 @@ from apps.delivery.commands import reviews
 from apps.delivery.models.checks import CheckSettings
 from apps.repos import diffs
 from tests.support import repos
+from tests.support.model import together
 from tests.support.shop import DONE, terminal
 
 LOG = "first\nsecond\nthird\n"
@@ -54,7 +55,7 @@ def test_a_protected_path_counts_when_added_deleted_or_renamed(origin, mirror):
 
 
 @pytest.fixture
-def ruled(adopted, store):
+def ruled(adopted, store, without_suite):
     repos.commit(store, {"LEDGER": LOG, "allowed.txt": "one\n"})
     settings = {"append_only": ["LEDGER"], "protected": ["allowed.txt"]}
     CheckSettings.objects.update(required_commands=["! grep -n TODO LEDGER"], **settings)
@@ -63,9 +64,9 @@ def ruled(adopted, store):
 
 def test_an_append_only_file_that_lost_a_line_is_caught_before_qa_and_a_healthy_change_passes(ruled, start, scripts):
     lose, mend = terminal("sed -i /second/d LEDGER; echo TODO >> LEDGER"), terminal("git checkout .; echo 4 >> LEDGER")
-    work = start([lose, DONE, mend, DONE], test_command="true")
+    work = start([together(lose, DONE), together(mend, DONE)])
     first, second = work.task.change.rounds.all()
-    told = scripts.seen("dev")[2].messages[-1]["content"]
+    told = scripts.seen("dev")[1].messages[-1]["content"]
     assert "LEDGER: This file is append-only, and its line 2" in told and "3:TODO" in told
     assert [(one.gate, one.approved) for one in first.verdicts.all()] == [("rules", False), ("secops", True)]
     assert [one.gate for one in second.verdicts.filter(approved=True)] == ["rules", "secops", "qa"]
@@ -76,10 +77,9 @@ def test_an_append_only_file_that_lost_a_line_is_caught_before_qa_and_a_healthy_
     ]
 
 
-def test_only_a_persons_waiver_lets_a_protected_path_change(ruled, start):
-    ruled.required_commands = []
-    ruled.save()
-    work = start([terminal("echo two >> allowed.txt"), DONE], test_command="true")
-    assert "allowed.txt: This path is protected" in work.failure[1]
-    work.do(reviews.waive, work.round.verdicts.get(gate="rules").findings.get(), "The list is meant to grow here.")
+def test_only_a_persons_waiver_lets_a_protected_path_change(go_on, without_suite):
+    CheckSettings.objects.update(protected=["README.md"])
+    work = go_on([together(terminal("echo two >> README.md"), DONE), DONE])
+    assert "README.md: This path is protected" in work.failure[1]
+    work.do(reviews.waive, work.round.verdicts.get(gate="rules").findings.get(), "It is meant to grow here.")
     assert work.card("pr_open") and work.round.number == 3

@@ -5,7 +5,6 @@ from apps.analysis.inspection import suite_detection
 from apps.delivery.checks import tests_by_path
 from apps.delivery.models.checks import CheckSettings
 from tests.support import repos
-from tests.support.shop import DONE, write
 
 NODE = '{"scripts": {"test": "node --test"}}'
 ROUTES = [PathCommand(["api/**", "schema/**"], "api"), PathCommand(["web/**", "schema/**"], "web")]
@@ -48,8 +47,8 @@ def test_detected_globs_count_both_names_of_a_rename_and_yield_to_a_given_comman
     assert tests_by_path.command_for(mirror.project_id, "make check", base, commit) == "make check"
 
 
-def test_the_evidence_runs_the_command_of_the_changed_paths(adopted, start):
+def test_the_evidence_runs_the_command_of_the_changed_paths(adopted, submit_files):
     routes = [{"paths": ["web/**"], "command": "echo web"}, {"paths": ["store/**"], "command": "false"}]
     CheckSettings.objects.update(tests_by_path=routes)
-    work = start([write("web/app.txt", "x"), DONE])
+    work = submit_files({"web/app.txt": "x"})
     assert (work.round.tests.output, work.round.base_tests.command) == ("web\n", "echo web") and work.card("pr_open")

@@ -6,8 +6,6 @@ from apps.delivery.checks.switches import Switch
 from apps.delivery.commands import check_settings
 from tests.delivery.review.test_gates import leak
 from tests.support import notes_check
-from tests.support.model import together
-from tests.support.notes_check import hand_in
 
 
 class Blames(Check):
@@ -43,12 +41,12 @@ def test_paths_that_are_off_are_left_out_of_the_diff_and_of_the_items():
     assert run(Blames("a"), "vendor/b").outcome == "not_run"
 
 
-def test_a_check_that_is_off_says_so(start, owner, adopted, api, client, monkeypatch):
+def test_a_check_that_is_off_says_so(submit_files, owner, adopted, api, client, monkeypatch):
     notes_check.install(monkeypatch, "secops")
     check_settings.configure(
         owner, adopted, switched_off=[{"check": "notes"}, {"check": "secops", "paths": ["store/"]}]
     )
-    work = start([together(leak()[1], hand_in("failure a"))])
+    work = submit_files({"store/keys.py": f'TOKEN = "{leak()[0]}"\n', "NOTES": "failure a\n"})
     found = api.get(f"/api/v1/tasks/{work.pk}/").json()["evidence"]
     secops, notes = found["checks"]
     assert (notes["result"], notes["summary"]) == ("not_run", f"Switched off for this project by {owner.display_name}.")

@@ -1,13 +1,17 @@
 """`tests`, `old_tests` and `new_tests` with a real runner. Their finer points are in `tests/analysis/comparison`."""
 
+import re
+
 import pytest
 
 from apps.delivery.checks import evidence, unsteady
 from apps.delivery.models import Suite
+from apps.onboarding import adoption
 from apps.sandbox.models import Log
 from tests.support import repos, shop
 from tests.support.model import together
 from tests.support.shop import ADD_TEST, DONE, FIX, unit_test, write
+from tests.support.switches import switch_off
 
 pytestmark = pytest.mark.usefixtures("new_tests_checked")
 
@@ -15,17 +19,22 @@ COMMAND = shop.TESTS.replace(" -S", "")
 SOURCE = "store/shipping.py"
 
 
+@pytest.fixture
+def adopted(owner, store):
+    return switch_off(adoption.adopt(owner, str(store), test_command=COMMAND))
+
+
 def results(work, number):
     return evidence.stored(work.task.change.rounds.get(number=number))
 
 
-def test_an_honest_change_takes_one_whole_run_after_the_hand_in(start, api):
+def test_an_honest_change_takes_one_whole_run_after_the_hand_in(go_on, api):
     def hand_in(seen):
         begun.extend(Suite.objects.values_list("commit", flat=True))
         return DONE
 
     begun = []
-    work = start([together(ADD_TEST, FIX), hand_in], test_command=COMMAND)
+    work = go_on([together(ADD_TEST, FIX), hand_in])
     found = api.get(f"/api/v1/tasks/{work.pk}/").json()["evidence"]
     assert (found["tests"], found["new_tests_fail_on_base"], found["warnings"]) == ("passed", True, [])
     assert found["counts"] == {"passed": 2, "failed": 0, "skipped": 0}
@@ -39,7 +48,7 @@ def test_a_new_failure_on_a_red_base_goes_back_and_a_moved_expectation_is_doubte
     repos.commit(store, {"tests/test_old.py": unit_test("cost(1)", 1)})
     bug = write(SOURCE, shop.FILES[SOURCE].replace("490", "500"))
     cover_up = write("tests/test_one.py", unit_test("cost(1)", 500))
-    work = start([together(bug, DONE), together(cover_up, DONE), DONE], test_command=COMMAND)
+    work = start([together(bug, DONE), together(cover_up, DONE), DONE])
 
     first, second = work.task.change.rounds.all()[:2]
     assert first.objection == "1 test fails: `tests.test_one.Shipping.test_cost`, in tests/test_one.py."
@@ -57,11 +66,11 @@ def test_a_new_failure_on_a_red_base_goes_back_and_a_moved_expectation_is_doubte
     assert found["tests"].outcome == "doubt" and work.card("pr_open").payload["red"]
 
 
-def test_code_that_ends_the_run_goes_back_and_a_failure_on_import_is_not_praised(start):
+def test_code_that_ends_the_run_goes_back_and_a_failure_on_import_is_not_praised(go_on):
     quits = write(SOURCE, "import os\n\nos._exit(0)\n")
     adds = write(SOURCE, shop.FILES[SOURCE] + "\n\ndef tax(net):\n    return net // 5\n")
     its_test = write("tests/test_tax.py", unit_test("tax(10)", 2, "from store.shipping import tax"))
-    work = start([together(quits, DONE), together(adds, its_test, DONE)], test_command=COMMAND)
+    work = go_on([together(quits, DONE), together(adds, its_test, DONE)])
     assert "ended without its report" in results(work, 1)["tests"].summary
     assert [one.test_result for one in work.task.change.rounds.all()] == ["failed", "passed"]
     assert "proves nothing by itself" in results(work, 2)["new_tests"].summary
@@ -81,10 +90,12 @@ def test_a_flaky_new_test_is_not_cleared_by_one_lucky_run(start, uncontained, tm
     assert (third.summary, third.warnings) == ("The test command failed, and reported no test.", [])
 
 
-def test_a_renamed_function_in_the_first_step_hides_no_moved_expectation_in_the_second(start, store):
-    repos.commit(store, {"checks/test_rate.py": unit_test("RATE", 490, "from store.rates import RATE")})
-    repos.commit(store, {"store/rates.py": "RATE = 490\n"})
-    edits = "sed -i s/490/500/ store/rates.py checks/test_rate.py; sed -i 's/\\bcost/price/' store/*.py tests/*.py"
-    work = start([shop.terminal(edits), DONE], test_command=f"{COMMAND} && python3 -m unittest discover -s checks")
+def test_a_renamed_function_in_the_first_step_hides_no_moved_expectation_in_the_second(submit_files, store):
+    rates = {"checks/test_rate.py": unit_test("RATE", 490, "from store.rates import RATE")}
+    rates["store/rates.py"] = "RATE = 490\n"
+    repos.commit(store, rates)
+    raised = {path: text.replace("490", "500") for path, text in rates.items()}
+    renamed = {path: re.sub(r"\bcost", "price", shop.FILES[path]) for path in (SOURCE, "tests/test_one.py")}
+    work = submit_files(raised | renamed, test_command=f"{COMMAND} && python3 -m unittest discover -s checks")
     [moved] = results(work, 1)["old_tests"].doubts
     assert moved.path == "checks/test_rate.py" and "500 != 490" in moved.detail

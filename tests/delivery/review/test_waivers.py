@@ -12,10 +12,10 @@ def findings(work, gate="notes"):
     return list(work.round.verdicts.get(gate=gate).findings.all())
 
 
-def test_a_waiver_holds_in_later_rounds_for_its_own_item_only(start, scripts, monkeypatch):
+def test_a_waiver_holds_in_later_rounds_for_its_own_item_only(go_on, scripts, monkeypatch):
     notes_check.install(monkeypatch)
     blocked = call("report_blocked", reason="The task calls for it.")
-    work = start([hand_in("failure a"), blocked, hand_in("failure b", "failure a"), hand_in("failure a")])
+    work = go_on([hand_in("failure a"), blocked, hand_in("failure b", "failure a"), hand_in("failure a")])
     work.do(reviews.waive, findings(work)[0], "It is wanted.")
     work.do(tasks.retry)
     assert "NOTES:1: failure a Their reason: It is wanted." in scripts.seen("dev")[2].messages[-1]["content"]
@@ -26,9 +26,9 @@ def test_a_waiver_holds_in_later_rounds_for_its_own_item_only(start, scripts, mo
     assert "It is wanted." in host_report.body(work.task, third)
 
 
-def test_a_blocked_task_goes_on_once_every_failure_is_waived(start, api, monkeypatch):
+def test_a_blocked_task_goes_on_once_every_failure_is_waived(go_on, api, monkeypatch):
     notes_check.install(monkeypatch)
-    work = start([hand_in("failure a", "failure b"), DONE])
+    work = go_on([hand_in("failure a", "failure b"), DONE])
     [verdict] = api.get(f"/api/v1/tasks/{work.pk}/rounds/").json()["results"][-1]["verdicts"]
     assert api.post(f"/api/v1/findings/{verdict['findings'][0]['id']}/waive/", {"reason": "Fine."}).status_code == 204
     assert work.task.status == "blocked"
@@ -36,10 +36,10 @@ def test_a_blocked_task_goes_on_once_every_failure_is_waived(start, api, monkeyp
     assert work.card("pr_open") and work.round.number == 3
 
 
-def test_waived_red_tests_are_still_red_work(start, monkeypatch):
+def test_waived_red_tests_are_still_red_work(go_on, monkeypatch):
     notes_check.install(monkeypatch, "tests")
     dev = [together(terminal("touch RED"), DONE), DONE]
-    work = start(dev, autonomy="autonomous", test_command="test ! -e RED")
+    work = go_on(dev, autonomy="autonomous", test_command="test ! -e RED")
     work.do(reviews.waive, findings(work, "tests")[0], "The next task mends it.")
     assert "tests fail always asks" in work.card("pr_open").policy_reason
     work.approve("pr_open")
