@@ -5,6 +5,7 @@ It needs no Django. Set `respond` to a function from what was `Seen` to a `Reply
 
 import json
 import secrets
+import socket
 import threading
 import time
 from contextlib import suppress
@@ -148,7 +149,8 @@ class _Handler(BaseHTTPRequestHandler):
         else:
             parts = parts_of(reply)
             self.server.issued.remember(seen, reply, parts)
-            self._stream(reply, self._lines(reply, seen.wire, parts))
+            lines = self._lines(reply, seen.wire, parts)
+            self._stream(reply, lines if reply.delay or reply.hold or reply.cut else [b"".join(lines)])
 
     def _admitted(self, route):
         key = self.headers.get("x-api-key") or self.headers.get("Authorization", "").removeprefix("Bearer ")
@@ -215,7 +217,7 @@ class ScriptedModel(ThreadingHTTPServer):
         self.listing = [{"id": self.name}]
         self.requests = []
         self.faults = []
-        threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
+        threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def answer(self, seen):
         seen.check()
@@ -235,6 +237,8 @@ class ScriptedModel(ThreadingHTTPServer):
         return {"BRABO_MODEL": label, "BRABO_MODEL_URL": self.url, "BRABO_MODEL_KEY": self.key}
 
     def close(self):
+        with suppress(OSError):
+            self.socket.shutdown(socket.SHUT_RDWR)  # Wakes the serving thread, which otherwise looks twice a second.
         self.shutdown()
         self.server_close()
 
