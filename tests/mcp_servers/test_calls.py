@@ -14,13 +14,19 @@ from apps.agents.engine.tool_calls import INTERRUPTED
 from apps.delivery.commands import tasks
 from apps.mcp_servers import configuring
 from apps.mcp_servers.client import interface
+from apps.onboarding import adoption
 from apps.timeline.models import Event
 from tests.support import acp, mcp, shop
 from tests.support.mcp import KEY
 from tests.support.model import call, together
+from tests.support.tinkerer import BLOCK
 from tests.support.waiting import drain
 
-BLOCK = call("report_blocked", reason="That is all.")
+
+@pytest.fixture
+def adopted(owner, store):
+    """With no test command, since no test here is about the suite."""
+    return adoption.adopt(owner, str(store), test_command="")
 
 
 def run_code(code):

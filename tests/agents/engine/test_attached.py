@@ -12,6 +12,7 @@ from apps.delivery.commands import reviews, tasks
 from apps.delivery.models import Task
 from apps.llm.models import Model, Provider
 from apps.llm.vendors import VENDORS
+from apps.onboarding import adoption
 from apps.planning import briefs, curation
 from apps.planning.roles import inquiries
 from apps.repos.mirror import Mirror
@@ -21,9 +22,14 @@ from tests.support.model import Reply, call, together
 from tests.support.pictures import noise, screenshot
 from tests.support.plans import PLAN
 from tests.support.shop import APPROVE, DONE, FILES, FIX, TITLE, terminal
+from tests.support.tinkerer import BLOCK
 from tests.support.waiting import drain
 
-BLOCK = call("report_blocked", reason="That is all.")
+
+@pytest.fixture
+def adopted(owner, store):
+    """With no test command, since no test here is about the suite."""
+    return adoption.adopt(owner, str(store), test_command="")
 
 
 @pytest.fixture
@@ -58,7 +64,7 @@ def test_dev_and_qa_see_images_and_read_files_that_stay_out_of_the_commit(owner,
     log = upload("../$(id) 'é'\n.log", b"It broke.\n" * 1_000_000)
     path = f"/tmp/attachments/{log}-.._id_é_.log"
     look = together(call("read_file", path=path, line_count=1), terminal(f"wc -c < {path}"))
-    scripts.set(dev=[look, FIX, DONE], qa=[look, APPROVE])
+    scripts.set(dev=[look, together(FIX, DONE)], qa=[look, APPROVE])
     task = tasks.create(owner, adopted, TITLE, attachments=[shot, log])
     drain()
     for role in ("dev", "qa"):
@@ -90,7 +96,7 @@ def test_a_file_that_comes_mid_run_is_readable_also_in_a_rebuilt_checkout(owner,
 
 
 def test_a_review_brings_its_files_and_a_refused_one_changes_nothing(owner, adopted, start, scripts, upload):
-    work = start([FIX, DONE, BLOCK])
+    work = start([together(FIX, DONE), BLOCK])
     with pytest.raises(Refusal):
         reviews.request_changes(owner, work.task, "See.", attachments=[0])
     with pytest.raises(Refusal):

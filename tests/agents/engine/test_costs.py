@@ -13,8 +13,8 @@ from apps.llm.messages import AssistantMessage, ToolCall, ToolResult
 from apps.sandbox.channel import Channel
 from tests.support.model import Reply, call, together
 from tests.support.shop import terminal
+from tests.support.tinkerer import BLOCK
 
-BLOCK = call("report_blocked", reason="That is all.")
 MOST_QUERIES = 27
 
 
@@ -49,7 +49,7 @@ def test_a_step_takes_as_many_queries_after_500_steps_and_holds_no_connection_wh
 
     monkeypatch.setattr(Channel, "ask", ask)
     with connection.execute_wrapper(counted):
-        work = start([step, step, step, BLOCK] * 2)
+        work = start([step, step, step, BLOCK] * 2, test_command="")
         lengthen(work.task.run, 500)
         work.do(tasks.retry)
 
@@ -71,7 +71,7 @@ def test_runs_that_wait_for_a_person_hold_no_thread_process_connection_or_lease(
     def wait_and_count(titles):
         # Reading opens the sandbox, which the card must then end.
         replies = [call("read_file", path="README.md"), terminal("make")]
-        works = [start(replies, title=title, autonomy="supervised") for title in titles]
+        works = [start(replies, title=title, autonomy="supervised", test_command="") for title in titles]
         assert all(work.card("terminal") and work.events("tool_returned")[0].ok for work in works)
         threads = {thread for thread in threading.enumerate() if "process_request" not in thread.name}  # the model's
         return threads, set(psutil.Process().children())

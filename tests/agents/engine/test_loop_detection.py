@@ -7,10 +7,9 @@ import pytest
 from apps.agents.engine import loop_detection
 from apps.core.failures import ModelFailure
 from apps.llm.messages import AssistantMessage, ToolCall, ToolResult, UserMessage
-from tests.support.model import Reply, call, together
+from tests.support.model import Reply, together
 from tests.support.shop import terminal
-
-BLOCK = call("report_blocked", reason="That is all.")
+from tests.support.tinkerer import BLOCK
 
 
 def stopped_after(commands, output=lambda n: "Same.", waited=False, tool="terminal"):
@@ -73,31 +72,32 @@ def test_waiting_is_borne_for_long_but_not_for_ever():
 
 @pytest.mark.parametrize("cycle", [["echo x >> notes"], ["echo x >> notes", "true"]])
 def test_a_command_that_keeps_changing_the_tree_is_no_loop(start, cycle):
-    work = start([*map(terminal, cycle * 7), BLOCK])
+    """In a task's checkout, where the tree is read with the help of git's index."""
+    work = start([*map(terminal, cycle * 7), BLOCK], test_command="")
     assert "That is all." in work.failure[1] and not work.events("agent_nudged")
 
 
-def test_the_same_tests_between_different_edits_are_no_loop(start):
-    work = start([*(step for n in range(6) for step in (terminal(f"echo {n} > A"), terminal("false"))), BLOCK])
-    assert "That is all." in work.failure[1] and not work.events("agent_nudged")
+def test_the_same_tests_between_different_edits_are_no_loop(tinker):
+    work = tinker([*(step for n in range(6) for step in (terminal(f"echo {n} > A"), terminal("false"))), BLOCK])
+    assert work.finished and not work.events("agent_nudged")
 
 
 @pytest.mark.parametrize("cycle", [["rm A 2>/dev/null || touch A"], ["echo 1 > A", "false", "echo 2 > A", "false"]])
-def test_going_back_and_forth_between_trees_is_a_loop(start, scripts, cycle):
-    work = start([*map(terminal, cycle * 20)])
+def test_going_back_and_forth_between_trees_is_a_loop(tinker, scripts, cycle):
+    work = tinker([*map(terminal, cycle * 20)])
     assert "loop" in work.failure[1] and len(scripts.seen("dev")) <= 12
 
 
-def test_a_loop_is_noticed_across_waits_for_a_person(start):
-    work = start([terminal("ls")], autonomy="supervised")
+def test_a_loop_is_noticed_across_waits_for_a_person(tinker):
+    work = tinker([terminal("ls")], autonomy="supervised")
     for _ in range(5):
         work.approve("terminal")
     assert "loop" in work.failure[1]
 
 
-def test_waiting_for_a_real_process_is_no_loop_but_repeating_a_call_beside_it_is(start, scripts):
+def test_waiting_for_a_real_process_is_no_loop_but_repeating_a_call_beside_it_is(tinker, scripts):
     waits = [terminal("sleep 0.01; tail build.log")] * 13
-    work = start([terminal("sleep 100 > build.log &"), *waits, terminal("ls")])
+    work = tinker([terminal("sleep 100 > build.log &"), *waits, terminal("ls")])
     assert "kept calling terminal" in work.failure[1] and len(scripts.seen("dev")) == 1 + len(waits) + 11
 
 
@@ -108,8 +108,8 @@ def test_waiting_for_a_real_process_is_no_loop_but_repeating_a_call_beside_it_is
         (Reply(status=400, text="tool_use_failed: Failed to call a function."), "refused by its provider"),
     ],
 )
-def test_replies_that_never_come_to_a_call_block_with_their_cause(start, scripts, reply, why):
-    assert why in start([reply]).failure[1] and len(scripts.seen("dev")) == 4
+def test_replies_that_never_come_to_a_call_block_with_their_cause(tinker, scripts, reply, why):
+    assert why in tinker([reply]).failure[1] and len(scripts.seen("dev")) == 4
 
 
 @pytest.mark.parametrize("length", [6, 9, 20])
@@ -117,12 +117,12 @@ def test_a_long_cycle_is_stopped_once_it_has_come_twice(length):
     assert stopped_after([f"cat {n}" for n in range(length)]) == 2 * length + 1
 
 
-def test_the_same_reply_of_many_calls_is_a_loop(start, scripts):
-    work = start([*[together(*(terminal(f"echo {n}") for n in range(7)))] * 6, BLOCK])
+def test_the_same_reply_of_many_calls_is_a_loop(tinker, scripts):
+    work = tinker([*[together(*(terminal(f"echo {n}") for n in range(7)))] * 6, BLOCK])
     assert "loop" in work.failure[1] and len(scripts.seen("dev")) == 4
 
 
-def test_the_same_many_checks_after_each_edit_are_no_loop(start):
+def test_the_same_many_checks_after_each_edit_are_no_loop(tinker):
     checks = [terminal("echo x >> notes"), *(terminal(f"echo {n}") for n in range(6))]
-    work = start([*[together(*checks)] * 4, BLOCK])
-    assert "That is all." in work.failure[1] and not work.events("agent_nudged")
+    work = tinker([*[together(*checks)] * 4, BLOCK])
+    assert work.finished and not work.events("agent_nudged")

@@ -10,6 +10,7 @@ from apps.repos.mirror import Mirror
 from tests.support.acp import misbehave
 from tests.support.model import Reply, together
 from tests.support.shop import DONE, terminal, write
+from tests.support.waiting import drain
 
 
 def test_each_fault_blocks_with_the_last_output_and_retry_goes_on(hire, monkeypatch):
@@ -37,7 +38,8 @@ def test_each_fault_blocks_with_the_last_output_and_retry_goes_on(hire, monkeypa
             work.do(tasks.retry)
         assert work.failure[0] == "infra" and what in work.failure[1] and work.failure[1].endswith(output)
 
-    work.do(tasks.retry)
+    tasks.retry(work.owner, work.task)
+    drain(until=lambda: work.round)
     assert "KEPT" in Mirror.of(work.task.project_id).paths(work.round.commit)
 
 

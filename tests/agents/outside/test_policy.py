@@ -9,10 +9,11 @@ from apps.actions import decisions
 from apps.actions.models import Action
 from apps.agents.outside import permissions
 from apps.environments import configuring
-from tests.agents.outside.test_work import BLOCK, last_prompt
+from tests.agents.outside.test_work import last_prompt
 from tests.support.model import Reply, call, together
 from tests.support.polling import wait_for
 from tests.support.shop import FIX, terminal, write
+from tests.support.tinkerer import BLOCK
 
 
 def statuses():

@@ -18,9 +18,8 @@ from apps.timeline import live, sessions
 from tests.support import acp, shop
 from tests.support.model import Reply, call, together
 from tests.support.shop import APPROVE, DONE, FIX, terminal, write
+from tests.support.tinkerer import BLOCK
 from tests.support.waiting import drain
-
-BLOCK = call("report_blocked", reason="That is all.")
 
 
 def last_prompt(scripts):

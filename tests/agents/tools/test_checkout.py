@@ -16,8 +16,8 @@ from apps.llm.messages import ToolResult
 from apps.sandbox import kinds
 from tests.support.model import call, together
 from tests.support.shop import terminal
+from tests.support.tinkerer import BLOCK
 
-BLOCK = call("report_blocked", reason="That is all.")
 ASK = call("ask_person", questions=[{"question": "Go on?", "recommended": "Yes"}])
 EDITS = [
     {"path": "README.md", "old_text": "Store", "new_text": "Shop"},
@@ -33,14 +33,14 @@ def stored():
     return [item.message for item in Transcript(Run.objects.get()).items if isinstance(item.message, ToolResult)]
 
 
-def test_a_background_command_is_waited_for_and_ended(start):
+def test_a_background_command_is_waited_for_and_ended(tinker):
     serve = behind("echo up; until [ -e go ]; do sleep 0.02; done; echo asked; sleep 600")
     looks = [
         call("read_command", id=1, wait_seconds=0),
         terminal("touch go"),
         call("read_command", id=1, until="asked"),
     ]
-    work = start([together(serve, *looks, call("end_command", id=1), behind("exit 3"), ASK), BLOCK])
+    work = tinker([together(serve, *looks, call("end_command", id=1), behind("exit 3"), ASK), BLOCK])
     work.approve("question")
     assert [(result.text, result.waited) for result in stored()[:7]] == [
         ("up\n[Background command 1 is running]", False),
@@ -53,25 +53,25 @@ def test_a_background_command_is_waited_for_and_ended(start):
     ]
 
 
-def test_after_a_wait_the_agent_is_told_that_its_command_is_gone_and_no_id_comes_twice(start):
-    work = start([together(behind("sleep 600"), ASK, behind("true"), call("read_command", id=1)), BLOCK])
+def test_after_a_wait_the_agent_is_told_that_its_command_is_gone_and_no_id_comes_twice(tinker):
+    work = tinker([together(behind("sleep 600"), ASK, behind("true"), call("read_command", id=1)), BLOCK])
     work.approve("question")
     _, answered, second, gone = (result.text for result in stored()[:4])
     assert answered.startswith(background.ENDED) and second == "[Background command 2 has ended: exit 0]"
     assert gone.startswith("There is no background command 1.")
 
 
-def test_a_background_command_asks_as_any_other_and_the_agent_learns_why_the_next_card_ends_it(start):
-    work = start([behind("sleep 600"), terminal("true"), BLOCK], autonomy="supervised")
+def test_a_background_command_asks_as_any_other_and_the_agent_learns_why_the_next_card_ends_it(tinker):
+    work = tinker([behind("sleep 600"), terminal("true"), BLOCK], autonomy="supervised")
     assert work.card("terminal").sentence == "Run sleep 600 in the background"
     work.approve("terminal")
     work.approve("terminal")
     assert "approval of a call" in stored()[1].text and "in one command" in stored()[1].text
 
 
-def test_a_time_out_is_told_once_and_leaves_the_server(start):
+def test_a_time_out_is_told_once_and_leaves_the_server(tinker):
     late = terminal("echo so far; sleep 600", timeout_seconds=1)
-    start([together(behind("sleep 600"), late, call("read_command", id=1, wait_seconds=0)), BLOCK])
+    tinker([together(behind("sleep 600"), late, call("read_command", id=1, wait_seconds=0)), BLOCK])
     _, ended, server = (result.text for result in stored()[:3])
     assert ended.splitlines() == [
         "so far",
@@ -82,7 +82,7 @@ def test_a_time_out_is_told_once_and_leaves_the_server(start):
 
 
 def test_several_edits_are_one_card_and_read_as_a_diff_in_the_thread(start, client, owner):
-    work = start([call("edit_files", edits=EDITS), BLOCK], autonomy="supervised")
+    work = start([call("edit_files", edits=EDITS), BLOCK], autonomy="supervised", test_command="")
     client.force_login(owner)
     page = client.get(work.card("edit_files").get_absolute_url(), follow=True).text
     assert "Edit 2 files: README.md, store/shipping.py" in page
@@ -115,12 +115,12 @@ def test_uncontained_any_one_file_can_make_a_call_ask(path):
     assert policy.judge(proposal, policy.Settings(project_rules={"allow": ["WriteFile()"]})).verdict == "ask"
 
 
-def test_a_long_file_and_an_image_reach_the_transcript_whole(start):
+def test_a_long_file_and_an_image_reach_the_transcript_whole(tinker):
     gif = "R0lGODlhAQABAIAAAP///wAAACH5BAEAAAAALAAAAAABAAEAAAICRAEAOw=="
     make = terminal(
         f"yes {'x' * 44} | head -n 2000 > long; echo {gif} | base64 -d > dot.gif; head -c 9 /dev/zero > bin"
     )
-    start([together(make, *(call("read_file", path=path) for path in ("long", "dot.gif", "bin"))), BLOCK])
+    tinker([together(make, *(call("read_file", path=path) for path in ("long", "dot.gif", "bin"))), BLOCK])
     _, long, image, binary = stored()[:4]
     assert long.text.count("\n") == 1999 and [one.media_type for one in image.images] == ["image/png"]
     assert binary.text.endswith("Use od or iconv in the terminal.")
