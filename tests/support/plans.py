@@ -52,6 +52,14 @@ class Planners:
     def set(self, **replies):
         self.replies.update({role: list(given) for role, given in replies.items()})
 
+    def keep(self):
+        """What a stored state holds of it."""
+        return {role: [*left] for role, left in self.replies.items()}, [*self.requests]
+
+    def resume(self, kept):
+        self.set(**kept[0])
+        self.requests[:] = kept[1]
+
     def seen(self, role):
         return [seen for asked, seen in self.requests if asked == role]
 

@@ -45,8 +45,7 @@ def test_a_brief_past_its_limit_is_refused(owner, adopted):
         briefs.submit(owner, adopted, "é" * 100_001)
 
 
-def test_the_same_title_is_refused_across_briefs_and_a_near_match_is_flagged(submit, planners):
-    submit()
+def test_the_same_title_is_refused_across_briefs_and_a_near_match_is_flagged(submitted, submit, planners):
     same = call("record_rules", rules=[{"title": "New"}, {"title": " CÓDES  are unique."}])
     submit("More.", creative=[same, call("record_rules", rules=[{"title": "Codes are all unique"}]), OVER])
     refused, flagged = planners.seen("creative")[-1].results
@@ -69,81 +68,71 @@ def test_marks_that_change_a_word_are_kept_in_titles():
         (story("A", ["a", "A"]), "already has that title"),
     ],
 )
-def test_a_wrong_story_stores_nothing_and_gets_the_valid_values(submit, planners, wrong, told):
-    idea = submit(product_owner=[call("record_stories", stories=[story("Fine", ["fine"]), wrong]), STORIES, OVER])
-    idea.do(briefs.mark_ready, idea.brief)
+def test_a_wrong_story_stores_nothing_and_gets_the_valid_values(draft, planners, wrong, told):
+    draft(call("record_stories", stories=[story("Fine", ["fine"]), wrong]), STORIES, OVER)
     assert told in planners.seen("product_owner")[1].results[0]
     assert [one.title for one in Story.objects.all()] == ["Issue a code", "Look a parcel up"]
 
 
-def test_uncovered_rules_and_stories_that_add_nothing_are_shown(submit):
-    idea = submit(product_owner=[call("record_stories", stories=[story("One", ["a"]), story("Two", ["b"])]), OVER])
-    idea.do(briefs.mark_ready, idea.brief)
+def test_uncovered_rules_and_stories_that_add_nothing_are_shown(draft):
+    idea = draft(call("record_stories", stories=[story("One", ["a"]), story("Two", ["b"])]), OVER)
     found = coverage.of(idea.project.pk)
     assert ([rule.label for rule in found.uncovered], [one.label for one in found.redundant]) == (["R2"], ["S2"])
 
 
-def test_fifteen_stories_and_forty_five_tasks_fit_one_call_at_a_time(submit):
+def test_fifteen_stories_and_forty_five_tasks_fit_one_call_at_a_time(draft):
     steps = []
     for number in range(15):
         steps += [call("record_stories", stories=[story(f"Story {number}", [f"{x} {number}" for x in "abc"])])]
         steps += [call("read_backlog", stories=[number + 1])]
-    idea = submit(product_owner=[*steps, OVER])
-    idea.do(briefs.mark_ready, idea.brief)
+    idea = draft(*steps, OVER)
     assert PlannedTask.objects.count() == 45 and not idea.events("run_failed")
 
 
-def test_a_returned_story_goes_back_with_its_reason_until_it_is_revised(submit, planners):
+def test_a_returned_story_goes_back_with_its_reason_until_it_is_revised(drafted, planners):
     revised = call("record_stories", stories=[story("Issue a short code", ["Generate codes"], revises=1)])
-    idea = submit(product_owner=[STORIES, OVER, OVER, revised, OVER])
-    idea.do(briefs.mark_ready, idea.brief)
-    idea.do(curation.send_back, idea.project, 1, "Ten digits are too many.")
+    planners.set(product_owner=[OVER, revised, OVER])
+    drafted.do(curation.send_back, drafted.project, 1, "Ten digits are too many.")
     assert planners.seen("product_owner")[3].text.count("Ten digits are too many.") == 2
     assert (Story.objects.first().title, Story.objects.first().status) == ("Issue a short code", "draft")
     assert PlannedTask.objects.get(title="Show the status").after.get().title == "Generate codes"
 
 
-def test_a_person_can_talk_to_one_planner(submit, planners):
-    idea = submit()
-    idea.do(briefs.mark_ready, idea.brief)
-    idea.do(briefs.say, idea.brief, "Why public?", to="creative")
-    idea.do(briefs.say, idea.brief, "Split the first.")
+def test_a_person_can_talk_to_one_planner(drafted, planners):
+    drafted.do(briefs.say, drafted.brief, "Why public?", to="creative")
+    drafted.do(briefs.say, drafted.brief, "Split the first.")
     assert "Why public?" in planners.seen("creative")[-1].text and len(planners.seen("creative")) == 3
     assert "Split" in planners.seen("product_owner")[-1].text and "Why" not in planners.seen("product_owner")[-1].text
     with pytest.raises(Refusal, match="creative, product-owner"):
-        briefs.say(idea.owner, idea.brief, "Hello", to="architect")
+        briefs.say(drafted.owner, drafted.brief, "Hello", to="architect")
 
 
-def test_a_planner_that_failed_rests_until_the_person_retries(submit, planners):
-    idea = submit(product_owner=[Reply(status=401, text="Incorrect API key provided."), STORIES, OVER])
-    idea.do(briefs.mark_ready, idea.brief)
+def test_a_planner_that_failed_rests_until_the_person_retries(draft, planners):
+    idea = draft(Reply(status=401, text="Incorrect API key provided."), STORIES, OVER)
     assert len(planners.seen("product_owner")) == 1 and idea.events("run_failed")
     idea.do(briefs.retry, idea.brief)
     assert Story.objects.count() == 2
 
 
-def test_what_built_on_a_renamed_task_waits_for_its_story_which_cannot_be_removed(submit):
+def test_what_built_on_a_renamed_task_waits_for_its_story_which_cannot_be_removed(drafted, planners):
     revised = call("record_stories", stories=[story("Issue a code", ["Pick digits", "Store codes"], revises="S1")])
-    idea = submit(product_owner=[STORIES, OVER, revised, OVER])
-    idea.do(briefs.mark_ready, idea.brief)
-    idea.do(curation.send_back, idea.project, 1, "Split it.")
+    planners.set(product_owner=[revised, OVER])
+    drafted.do(curation.send_back, drafted.project, 1, "Split it.")
     after = PlannedTask.objects.get(title="Show the status").after
     assert [task.title for task in after.all()] == ["Pick digits", "Store codes"]
     with pytest.raises(Refusal, match=r"Show the status.* builds on S1"):
-        curation.remove_story(idea.owner, idea.project, 1)
+        curation.remove_story(drafted.owner, drafted.project, 1)
 
 
-def test_a_row_is_found_as_it_is_shown_and_nested_nulls_are_left_out(submit):
+def test_a_row_is_found_as_it_is_shown_and_nested_nulls_are_left_out(draft):
     sent = story("A", [{"title": "a", "after": None}], rules=["R1 “Codes are unique”", "r2: Status"], functional=None)
-    idea = submit(product_owner=[call("record_stories", stories=[sent]), OVER])
-    idea.do(briefs.mark_ready, idea.brief)
+    draft(call("record_stories", stories=[sent]), OVER)
     assert [rule.label for rule in Story.objects.get().rules.all()] == ["R1", "R2"]
 
 
-def test_tasks_keep_their_own_criteria_through_edits(submit):
+def test_tasks_keep_their_own_criteria_through_edits(draft):
     tasks = [{"title": f"Part {number}", "criteria": [number]} for number in (1, 2, 3)]
-    idea = submit(product_owner=[call("record_stories", stories=[story("S", tasks, criteria=[*"ABC"])]), OVER])
-    idea.do(briefs.mark_ready, idea.brief)
+    idea = draft(call("record_stories", stories=[story("S", tasks, criteria=[*"ABC"])]), OVER)
 
     def edited(criteria):
         curation.edit_story(idea.owner, idea.project, 1, epic="Tracking", title="S", criteria=[*criteria])
@@ -155,11 +144,10 @@ def test_tasks_keep_their_own_criteria_through_edits(submit):
         edited("CAD")
 
 
-def test_emptying_a_brief_calls_nobody_and_discarding_ends_it(submit, planners, api):
-    idea, other = submit(), submit("More.", creative=[BRIEF, OVER], product_owner=[STORIES, OVER])
-    idea.do(briefs.mark_ready, idea.brief)
+def test_emptying_a_brief_calls_nobody_and_discarding_ends_it(drafted, submit, planners, api):
+    other = submit("More.", creative=[BRIEF, OVER], product_owner=[STORIES, OVER])
     for number in (2, 1):
-        idea.do(curation.remove_story, idea.project, number)
+        drafted.do(curation.remove_story, drafted.project, number)
     assert len(planners.seen("product_owner")) == 2
 
     planners.set(product_owner=[STORIES, OVER])

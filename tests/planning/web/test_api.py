@@ -2,7 +2,6 @@ from apps.accounts import tokens
 from apps.accounts.models import MemberRole, Membership, Token, User, Workspace
 from apps.actions.models import Action
 from apps.llm import preferences
-from apps.planning import briefs
 from apps.planning.models import PlannedTask, Rule, Story
 from apps.timeline import sessions
 from tests.support.model import Reply, call, together
@@ -36,9 +35,7 @@ def test_a_script_takes_a_brief_to_agents_at_work(api, adopted, planners):
     assert api.post(f"/api/v1/agents/{team['dev-web']['id']}/rearm/").status_code == 409
 
 
-def test_an_edit_changes_only_what_it_gives_and_strangers_reach_nothing(api, submit, adopted):
-    idea = submit()
-    idea.do(briefs.mark_ready, idea.brief)
+def test_an_edit_changes_only_what_it_gives_and_strangers_reach_nothing(api, drafted, adopted):
     project = f"/api/v1/projects/{adopted.pk}/"
     story, task = (
         f"/api/v1/stories/{Story.objects.first().pk}/",
@@ -57,7 +54,7 @@ def test_an_edit_changes_only_what_it_gives_and_strangers_reach_nothing(api, sub
     stranger = User.objects.create_user("stranger")
     Membership.objects.create(user=stranger, workspace=Workspace.objects.create(name="Other"), role=MemberRole.OWNER)
     api.credentials(HTTP_AUTHORIZATION=f"Bearer {tokens.issue(stranger, Token.Purpose.API)}")
-    urls = [story, task, f"/api/v1/briefs/{idea.brief.pk}/", *(f"{project}{name}/" for name in LISTS)]
+    urls = [story, task, f"/api/v1/briefs/{drafted.brief.pk}/", *(f"{project}{name}/" for name in LISTS)]
     assert {api.get(url).status_code for url in urls} == {404}
 
 

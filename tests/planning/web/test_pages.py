@@ -7,7 +7,7 @@ from django.test import Client
 
 from apps.accounts.models import MemberRole, Membership, User, Workspace
 from apps.delivery.models import Developer, Task
-from apps.planning import briefs, curation, stages
+from apps.planning import stages
 from apps.planning.models import Brief, PlannedTask, Rule, Story
 from apps.planning.roles import inquiries
 from apps.projects.models import Agent
@@ -27,13 +27,6 @@ def signed_in(user):
 @pytest.fixture
 def client(owner):
     return signed_in(owner)
-
-
-@pytest.fixture
-def drafted(submit):
-    idea = submit()
-    idea.do(briefs.mark_ready, idea.brief)
-    return idea
 
 
 def lit(client, project):
@@ -117,8 +110,7 @@ def test_the_backlog_shows_gaps_and_takes_edits(client, drafted, adopted):
     assert "removed" in stale.json()["message"] and not Task.objects.exists()
 
 
-def test_an_editor_says_when_work_has_started_and_a_paused_agent_is_rearmed(client, drafted, adopted):
-    drafted.do(curation.promote, adopted, [1, 2])
+def test_an_editor_says_when_work_has_started_and_a_paused_agent_is_rearmed(client, building, adopted):
     started, waiting = (client.get(f"/planned-tasks/{task.pk}/").text for task in PlannedTask.objects.all())
     assert "T1 has started" in started and "has started" not in waiting
     Developer.objects.filter(module="web").update(blocked_in_a_row=3)
