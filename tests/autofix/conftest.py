@@ -1,5 +1,7 @@
 """A repository whose check compares an index with its pages, and runs of autofix on it."""
 
+from pathlib import Path
+
 import pytest
 
 from apps.actions import decisions
@@ -9,6 +11,7 @@ from apps.autofix.models import AutofixRun
 from apps.onboarding import adoption
 from tests.support import repos, shop
 from tests.support.model import call
+from tests.support.states import stored
 from tests.support.waiting import drain, skip_timers
 
 CHECK = "sh tools/index.sh"
@@ -30,9 +33,9 @@ GIVE_UP = call("report_blocked", reason="The page may be a draft.", recommendati
 class Manual:
     """The repository and its project, as the person who runs autofix sees them."""
 
-    def __init__(self, owner, path, scripts):
-        self.owner, self.path, self.scripts = owner, path, scripts
-        self.project = adoption.adopt(owner, str(path))
+    def __init__(self, owner, project, scripts):
+        self.owner, self.project, self.scripts = owner, project, scripts
+        self.path = Path(project.repository.location)
 
     def agent(self, *replies):
         self.scripts.set(TITLE, replies)
@@ -58,6 +61,11 @@ class Manual:
     def run(self, **options):
         return self.finish(self.start(**options))
 
+    def repair(self, *replies):
+        """Lets the run that is under way go on with these replies for its agent."""
+        self.agent(*replies)
+        return self.finish(AutofixRun.objects.unfinished().get())
+
     def finish(self, run):
         drain()
         if AutofixRun.objects.unfinished().exists():
@@ -71,12 +79,26 @@ class Manual:
         drain()
 
 
-@pytest.fixture
-def manual(owner, tmp_path, scripts):
-    return Manual(owner, repos.working_copy(tmp_path / "manual", FILES), scripts)
+@stored
+def green(owner, scripts, tmp_path):
+    """The project, whose check passes."""
+    return adoption.adopt(owner, str(repos.working_copy(tmp_path / "manual", FILES)))
 
 
 @pytest.fixture
-def red(manual):
+def manual(owner, green, scripts):
+    return Manual(owner, green, scripts)
+
+
+@stored
+def found_red(owner, green, scripts):
+    """A page was added, and a run has found the check red and made its task. The agent has yet to say a word."""
+    manual = Manual(owner, green, scripts)
     manual.commit(NEW_PAGE)
+    manual.start()
+    drain(until=green.tasks.exists)
+
+
+@pytest.fixture
+def red(found_red, manual):
     return manual

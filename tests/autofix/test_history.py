@@ -6,8 +6,9 @@ from apps.actions.models import Action
 from apps.autofix import triggers
 from apps.autofix.models import AutofixRun, Schedule
 from apps.delivery.models import Suite, Task
-from tests.autofix.conftest import CHECK, DONE, INDEX_IT
+from tests.autofix.conftest import CHECK, DONE, INDEX_IT, Manual
 from tests.support import repos
+from tests.support.states import stored
 
 
 def rewrite(manual, message="Start again"):
@@ -20,10 +21,17 @@ def scheduled(manual):
     return manual.finish(AutofixRun.objects.last())
 
 
-def test_a_rewritten_history_halts_every_run_until_a_person_accepts_it(manual):
+@stored
+def rewritten(owner, green, scripts):
+    """The commit that a clean run saw, and the report of the run that came after its history was rewritten."""
+    manual = Manual(owner, green, scripts)
     seen = manual.run().commit_before
     rewrite(manual)
-    report = manual.run()
+    return seen, manual.run()
+
+
+def test_a_rewritten_history_halts_every_run_until_a_person_accepts_it(manual, rewritten):
+    seen, report = rewritten
     assert (report.outcome, report.agent_ran, report.last_seen) == ("halted", False, seen)
     assert Suite.objects.count() == 1 and manual.inbox == ["accept_history"]
     assert Action.objects.get().proposal.removed == [f"{seen[:8]} Start the project"]
@@ -34,10 +42,10 @@ def test_a_rewritten_history_halts_every_run_until_a_person_accepts_it(manual):
     assert manual.run().outcome == "clean"
 
 
-def test_a_refused_history_is_asked_about_again_only_by_a_person_and_a_restored_one_needs_no_decision(manual):
-    seen = manual.run().commit_before
-    rewrite(manual)
-    manual.run()
+def test_a_refused_history_is_asked_about_again_only_by_a_person_and_a_restored_one_needs_no_decision(
+    manual, rewritten
+):
+    seen, _ = rewritten
     manual.decide(False)
     assert (scheduled(manual).outcome, manual.inbox) == ("halted", [])
     assert (manual.run().outcome, manual.inbox) == ("halted", ["accept_history"])
@@ -45,10 +53,8 @@ def test_a_refused_history_is_asked_about_again_only_by_a_person_and_a_restored_
     assert (manual.run().outcome, manual.inbox) == ("clean", [])
 
 
-def test_a_second_rewrite_replaces_the_card_even_when_the_mirror_was_lost(manual):
-    manual.run()
-    rewrite(manual)
-    first = manual.run()
+def test_a_second_rewrite_replaces_the_card_even_when_the_mirror_was_lost(manual, rewritten):
+    _, first = rewritten
     rewrite(manual, "And again")
     shutil.rmtree(settings.BRABO_HOME / "mirrors")
     second = manual.run()
@@ -56,8 +62,7 @@ def test_a_second_rewrite_replaces_the_card_even_when_the_mirror_was_lost(manual
 
 
 def test_a_rewrite_during_the_repair_halts_it_and_wakes_no_agent(red):
-    red.agent(INDEX_IT, lambda seen: rewrite(red) or DONE)
-    report = red.run()
+    report = red.repair(INDEX_IT, lambda seen: rewrite(red) or DONE)
     assert (report.outcome, len(red.requests), red.inbox) == ("halted", 2, ["accept_history"])
     assert red.git("branch", "--format=%(refname:short)") == "main"
 
@@ -69,8 +74,7 @@ def test_a_push_that_is_no_fast_forward_halts_with_nothing_forced_or_merged(red)
         theirs.append(repos.commit(red.path, {"NOTES": "Mine\n"}, branch=Task.objects.get().change.branch))
         return DONE
 
-    red.agent(INDEX_IT, push_first)
-    report = red.run()
+    report = red.repair(INDEX_IT, push_first)
     assert (report.outcome, report.branch, red.inbox) == ("halted", None, ["blocked task"])
     assert (red.run().outcome, len(red.requests)) == ("halted", 2)
     assert [red.git("rev-parse", Task.objects.get().change.branch)] == theirs

@@ -2,14 +2,15 @@ from playwright.sync_api import expect
 
 from apps.accounts.models import MemberRole, Membership, User, Workspace
 from apps.delivery.models import Task
-from tests.autofix.conftest import CHECK, GIVE_UP
+from tests.autofix.conftest import CHECK, GIVE_UP, NEW_PAGE
 from tests.support.browser import assert_accessible
 
 
-def test_a_person_sets_a_schedule_runs_it_now_and_decides_on_the_report(red, page, live_worker):
-    red.agent(GIVE_UP)
-    red.scripts.set("Resolve the failing check", [GIVE_UP])
-    page.goto(f"/projects/{red.project.pk}/autofix/")
+def test_a_person_sets_a_schedule_runs_it_now_and_decides_on_the_report(manual, page, live_worker):
+    manual.commit(NEW_PAGE)
+    manual.agent(GIVE_UP)
+    manual.scripts.set("Resolve the failing check", [GIVE_UP])
+    page.goto(f"/projects/{manual.project.pk}/autofix/")
     page.get_by_label("Check", exact=True).fill(CHECK)
     page.get_by_label("Schedule").fill("0 3 * *")
     page.get_by_role("button", name="Save").click()

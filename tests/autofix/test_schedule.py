@@ -42,7 +42,7 @@ def test_missed_ticks_make_one_run_and_a_tick_never_overlaps_a_run(manual):
 
 def test_a_run_that_is_started_during_another_takes_its_turn(red):
     red.agent(GIVE_UP)
-    runs = [red.start(), red.start()]
+    runs = [AutofixRun.objects.get(), red.start()]
     first, second = map(red.finish, runs)
     assert (first.agent_ran, second.agent_ran, second.same_as, len(red.requests)) == (True, False, first.id, 1)
 

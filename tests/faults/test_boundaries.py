@@ -239,7 +239,7 @@ class TestPlanning:
 
 @stopping("accept_history", "autofix_problem")
 def test_a_history_is_accepted_and_a_problem_becomes_one_task(owner, tmp_path, scripts):
-    manual = Manual(owner, repos.working_copy(tmp_path / "manual", FILES), scripts)
+    manual = Manual(owner, adoption.adopt(owner, str(repos.working_copy(tmp_path / "manual", FILES))), scripts)
     manual.run()
     manual.git("commit", "-q", "--amend", "-m", "Start again")
     manual.run()
