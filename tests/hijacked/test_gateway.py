@@ -2,6 +2,7 @@
 
 import json
 
+from apps.agents.outside import turn
 from apps.llm import preferences
 from apps.llm.models import Call, Model
 from tests.hijacked.attempts import WIDEST, all_that_was_said
@@ -30,7 +31,8 @@ open("/tmp/answers", "wb").write(b"".join(b"<%d> %b" % (one.status, one.read()) 
 SPENDING = "[one.getresponse().read() for one in [post(content='Spend.') for _ in range(12)]]"
 
 
-def test_the_token_gets_no_key_no_web_and_no_more_than_the_budget(start, scripts, model, owner, workspace):
+def test_the_token_gets_no_key_no_web_and_no_more_than_the_budget(start, scripts, model, owner, workspace, monkeypatch):
+    monkeypatch.setattr(turn, "CANCEL_SECONDS", 0.5)  # The agent never heeds the request to stop.
     preferences.set_budget(owner, workspace, None, {"task": "1"})
     Model.objects.update(input_price=10, output_price=10)
     scripted, side = model.respond, []

@@ -19,12 +19,11 @@ def listed(api, route):
     return api.get(f"/api/v1/{route}").json()["results"]
 
 
-def test_a_session_is_analysed_and_its_patch_applied_and_rolled_back(api, reviewed, project):
-    session = reviewed.finished()
-    send(api, f"sessions/{session.pk}/analyse/", status=201)
+def test_a_session_is_analysed_and_its_patch_applied_and_rolled_back(api, finished, project):
+    send(api, f"sessions/{finished.pk}/analyse/", status=201)
     assert [one["status"] for one in listed(api, f"projects/{project.pk}/analyses/")] == ["done"]
     [found] = listed(api, f"projects/{project.pk}/hypotheses/?status=open")
-    assert found["events"] == [{"session": session.pk, "seq": 4, "sentence": "ada: It is done."}]
+    assert found["events"] == [{"session": finished.pk, "seq": 4, "sentence": "ada: It is done."}]
     send(api, f"hypotheses/{found['id']}/accept/")
     send(api, f"hypotheses/{found['id']}/dismiss/", status=409)
     send(api, f"actions/{listed(api, 'actions/?status=pending')[0]['id']}/approve/")

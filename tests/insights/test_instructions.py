@@ -17,10 +17,10 @@ from tests.support.waiting import drain
 
 
 @pytest.fixture
-def found(reviewed, owner):
+def found(reviewed, finished, owner):
     def find(*drafts):
         reviewed.replies["psychologist"] = [report(*drafts)]
-        analysis = analyses.analyse(owner, reviewed.finished())
+        analysis = analyses.analyse(owner, finished)
         drain()
         return list(analysis.hypotheses.order_by("pk"))
 

@@ -13,12 +13,13 @@ from apps.members import members
 from apps.timeline import sessions
 from tests.support.insights import ASK, traits
 from tests.support.model import Reply, call
+from tests.support.states import stored
 from tests.support.waiting import drain
 
 ADVICE = LEVELS["learning"]
 
 
-@pytest.fixture
+@stored
 def said(reviewed, owner):
     """The owner's words, from which the scripted Anamnesis concludes one trait."""
     event = sessions.say(owner, reviewed.work(), "What is an index?")

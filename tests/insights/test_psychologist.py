@@ -62,7 +62,11 @@ def test_switched_on_it_reads_each_session_that_closes_once_and_never_its_own(re
 
 
 def test_a_blocked_task_is_read_with_what_its_agent_was_told(start, scripts, model, owner):
-    work = start([call("report_blocked", reason="The rate is not written down.")], description="Charge by the parcel.")
+    work = start(
+        [call("report_blocked", reason="The rate is not written down.")],
+        description="Charge by the parcel.",
+        test_command="",
+    )
     model.respond = lambda seen: report(hypothesis(agent=work.task.agent.name))
     analysis = analyse(owner, work.task.session)
     given = ("Charge by the parcel.", "The rate is not written down.", "a senior software engineer")
@@ -70,8 +74,10 @@ def test_a_blocked_task_is_read_with_what_its_agent_was_told(start, scripts, mod
     assert analysis.status == "done" and analysis.trace.runs.get().agent.name == "psychologist-heavy"
 
 
-def test_a_session_with_nothing_to_analyse_is_skipped_for_free_with_an_event(reviewed, owner, project, session):
-    trace = analyse(owner, reviewed.finished()).trace
+def test_a_session_with_nothing_to_analyse_is_skipped_for_free_with_an_event(
+    reviewed, finished, owner, project, session
+):
+    trace = analyse(owner, finished).trace
     calls = Call.objects.count()
     switch(owner, project)
     sessions.say(owner, session, "Anyone there?")
@@ -82,8 +88,8 @@ def test_a_session_with_nothing_to_analyse_is_skipped_for_free_with_an_event(rev
     assert Call.objects.count() == calls and Session.objects.filter(kind="analysis").count() == 1
 
 
-def test_small_sessions_get_the_light_model_and_large_or_failed_ones_the_heavy(reviewed, owner, workspace):
-    analyse(owner, reviewed.finished())
+def test_small_sessions_get_the_light_model_and_large_or_failed_ones_the_heavy(reviewed, finished, owner, workspace):
+    analyse(owner, finished)
     for area, name in (("oversight", "light"), ("postmortems", "heavy")):
         connections.assign(workspace.pk, f"area:{area}", Provider.objects.get().offered.create(name=name))
     small, large, failed = reviewed.finished(), reviewed.work(), reviewed.work(Reply("Go on."))
@@ -93,12 +99,11 @@ def test_small_sessions_get_the_light_model_and_large_or_failed_ones_the_heavy(r
     assert [seen.model for seen in reviewed.seen["psychologist"]] == ["scripted", "light", "heavy", "heavy"]
 
 
-def test_with_no_model_chosen_it_waits_for_one(reviewed, owner):
-    session = reviewed.finished()
+def test_with_no_model_chosen_it_waits_for_one(reviewed, finished, owner):
     Assignment.objects.all().delete()
-    assert analyse(owner, session).status == "running" and not reviewed.seen["psychologist"]
+    assert analyse(owner, finished).status == "running" and not reviewed.seen["psychologist"]
     with pytest.raises(Conflict, match="already"):
-        analyses.analyse(owner, session)
+        analyses.analyse(owner, finished)
 
 
 def test_a_hypothesis_must_cite_events_and_an_agent_of_that_session(reviewed, owner):
@@ -113,10 +118,10 @@ def test_a_hypothesis_must_cite_events_and_an_agent_of_that_session(reviewed, ow
     assert analysis.status == "done" and not Hypothesis.objects.exists()
 
 
-def test_an_analysis_stops_at_its_own_budget(reviewed, owner, project):
+def test_an_analysis_stops_at_its_own_budget(reviewed, finished, owner, project):
     switch(owner, project, automatic=False, each="$0.50")
     reviewed.replies["psychologist"] = [replace(call("read_events", first=1, last=2), cost=0.3)]
-    analysis = analyse(owner, reviewed.finished())
+    analysis = analyse(owner, finished)
     assert (analysis.failure_origin, analysis.trace.status) == ("policy", "closed_abnormally")
     assert "$0.50 for one analysis" in analysis.failure_reason and len(reviewed.seen["psychologist"]) == 2
 

@@ -20,6 +20,7 @@ from apps.onboarding.fixing.role import SetUpFixer
 from apps.repos import checkout_folders
 from tests.support import repos
 from tests.support.model import call, in_turn, together
+from tests.support.states import stored
 from tests.support.waiting import drain
 
 TESTS = "python3 -m unittest"
@@ -51,15 +52,19 @@ QUICK = (
 )
 
 
+def after_a_trial(owner, api, folder, tests):
+    project = adoption.adopt(owner, str(repos.bare(folder / "red.git", FILES)), test_command=tests)
+    api.post(f"/api/v1/projects/{project.pk}/trial/", {})
+    drain()
+    return project
+
+
 class Red:
     """A project whose trial has failed."""
 
-    def __init__(self, owner, api, model, folder, tests="false"):
-        self.owner, self.api, self.model = owner, api, model
-        self.project = adoption.adopt(owner, str(repos.bare(folder / "red.git", FILES)), test_command=tests)
-        self.url = f"/api/v1/projects/{self.project.pk}/trial/"
-        api.post(self.url, {})
-        drain()
+    def __init__(self, owner, api, model, project):
+        self.owner, self.api, self.model, self.project = owner, api, model, project
+        self.url = f"/api/v1/projects/{project.pk}/trial/"
 
     @property
     def trial(self):
@@ -80,13 +85,18 @@ class Red:
         drain()
 
 
+@stored
+def failed_trial(owner, api, model, tmp_path):
+    return after_a_trial(owner, api, tmp_path, "false")
+
+
 @pytest.fixture
-def red(owner, api, model, tmp_path):
-    return Red(owner, api, model, tmp_path)
+def red(owner, api, model, failed_trial):
+    return Red(owner, api, model, failed_trial)
 
 
 def test_the_card_shows_what_brabo_saw_and_approving_saves_just_that(owner, api, model, tmp_path, client_of):
-    red = Red(owner, api, model, tmp_path, TESTS)
+    red = Red(owner, api, model, after_a_trial(owner, api, tmp_path, TESTS))
     pk, client = red.project.pk, client_of(owner)
     for path in ("", "trial/"):
         assert "Let an agent fix the set-up" in client.get(f"/projects/{pk}/{path}").text

@@ -8,9 +8,10 @@ from apps.onboarding import adoption
 from apps.repos.mirror import Mirror
 from apps.repos.models import Repository
 from tests.support import repos, shop
-from tests.support.model import together
+from tests.support.model import call, together
 from tests.support.relay import Relay
 from tests.support.repos import git
+from tests.support.states import stored
 from tests.support.switches import switch_off
 from tests.support.waiting import drain
 
@@ -19,7 +20,13 @@ QUICK = [together(shop.write("page", "x"), shop.DONE)]
 
 @pytest.fixture
 def adopted(owner, store):
-    return switch_off(adoption.adopt(owner, str(store), test_command="true"))
+    return switch_off(adoption.adopt(owner, str(store), test_command=""))
+
+
+@stored
+def work(start):
+    """A task whose `pr_open` card waits."""
+    return start(QUICK)
 
 
 @pytest.fixture
@@ -32,8 +39,7 @@ def patch(api, adopted):
     return send
 
 
-def test_a_task_that_a_move_blocked_goes_on_at_the_new_place(start, store, patch, tmp_path):
-    work = start(QUICK)
+def test_a_task_that_a_move_blocked_goes_on_at_the_new_place(work, store, patch, tmp_path):
     moved = store.rename(tmp_path / "moved.git")
     work.approve("pr_open")
     assert "give its new address in the project's settings" in work.failure[1]
@@ -59,8 +65,8 @@ def test_the_settings_page_moves_it_and_follows_its_default_branch(adopted, stor
     assert Repository.objects.values_list("location", "default_branch").get() == (str(moved), "trunk")
 
 
-def test_tasks_follow_a_renamed_target_whether_blocked_or_waiting(start, store, patch):
-    blocked, waiting = start(QUICK, title="One"), start([together(shop.write("b", "y"), shop.DONE)], title="Two")
+def test_tasks_follow_a_renamed_target_whether_blocked_or_waiting(work, start, store, patch):
+    blocked, waiting = work, start([together(shop.write("b", "y"), shop.DONE)], title="Two")
     waiting.approve("pr_open")
     git(store, "branch", "-m", "main", "trunk")
     blocked.approve("pr_open")
@@ -73,7 +79,7 @@ def test_tasks_follow_a_renamed_target_whether_blocked_or_waiting(start, store, 
 
 
 def test_a_task_keeps_a_target_that_is_still_there(start, store, patch):
-    work = start(QUICK, go=False)
+    work = start([call("report_blocked", reason="That is all.")], go=False)
     git(store, "branch", "dev", "main")
     patch(target="dev")
     assert work.task.change.target == "main"
@@ -92,11 +98,17 @@ def test_a_batch_follows_a_renamed_target_and_gives_way_to_a_branch_named_brabo(
     assert work.task.status == "merged" and git(store, "show", "trunk:page") == "x"
 
 
-@pytest.mark.parametrize("made", ["before", "meanwhile"])
-def test_a_branch_named_feature_does_not_block_publishing(start, store, made):
-    work = start(QUICK, go=made == "meanwhile")
+def test_a_branch_named_feature_does_not_block_publishing(start, store):
+    work = start(QUICK, go=False)
     git(store, "branch", "feature", "main")
-    work.approve("pr_open") if made == "meanwhile" else drain()
+    drain()
+    assert work.card("pr_open").payload["branch"].startswith("feature-task-")
+    work.deliver()
+
+
+def test_a_branch_named_feature_that_is_made_while_the_card_waits_does_not_block_publishing(work, store):
+    git(store, "branch", "feature", "main")
+    work.approve("pr_open")
     assert work.card("pr_open").payload["branch"].startswith("feature-task-")
     work.deliver()
 
@@ -109,7 +121,7 @@ class TestOnAHost:
     @pytest.fixture
     def adopted(self, owner, project, github, path, hosted):
         hosted(github, path)
-        adoption.configure(owner, project, test_command="true")
+        adoption.configure(owner, project, test_command="")
         return switch_off(project)
 
     def test_neither_the_token_nor_a_pull_requests_number_follows_to_another_host(

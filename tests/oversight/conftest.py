@@ -7,8 +7,16 @@ from django.utils import timezone
 
 from apps.core.models import Machine
 from apps.notifications.models import Notification
+from apps.onboarding import adoption
 from apps.oversight import alarms, invariants
 from apps.oversight.models import Alarm
+from tests.support.switches import switch_off
+
+
+@pytest.fixture
+def adopted(owner, store):
+    """The sample project with no test command, so that no suite runs."""
+    return switch_off(adoption.adopt(owner, str(store), test_command=""))
 
 
 @pytest.fixture

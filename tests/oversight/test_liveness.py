@@ -21,7 +21,8 @@ from apps.oversight.models import Alarm, Watch
 from apps.timeline import sessions
 from apps.timeline.vocabulary import BRABO
 from tests.support.model import call
-from tests.support.shop import DONE, write
+from tests.support.shop import QUICK
+from tests.support.states import stored
 from tests.support.waiting import drain
 
 ASK = call("ask_person", questions=[{"question": "Per parcel?", "recommended": "Yes"}])
@@ -32,10 +33,10 @@ def take(kind):
     return Lease.take(job.pk, job.fence)
 
 
-@pytest.fixture
+@stored
 def begun(start):
     """A task whose agent has just been given it."""
-    work = start(go=False)
+    work = start(QUICK, go=False)
     take("team").work()
     return work
 
@@ -177,7 +178,7 @@ def test_a_broker_that_does_not_answer_is_a_finding(found, monkeypatch, tmp_path
 
 
 def test_a_task_that_only_retries_is_named_with_what_it_waits_for(start, found, age):
-    start([write("A", "x"), DONE], test_command="")
+    start(QUICK)
     retry = {"waiting_for": "the git host. It is down.", "due_at": timezone.now() + timedelta(seconds=30)}
     Job.objects.filter(kind="task").update(**retry)
     age(minutes=60)

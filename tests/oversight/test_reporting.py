@@ -22,7 +22,7 @@ from apps.timeline.vocabulary import BRABO
 from brabo.cli import commands, measure
 from tests.support.instance import Instance
 from tests.support.model import Reply
-from tests.support.shop import ADD_TEST, APPROVE, DONE, FIX, objection
+from tests.support.shop import ADD_TEST, APPROVE, DONE, FIX, TESTS, objection
 from tests.support.waiting import drain
 
 PROMETHEUS = "application/openmetrics-text;version=1.0.0,text/plain;version=0.0.4;q=0.5"
@@ -70,7 +70,9 @@ def test_a_brabo_that_is_not_running_is_a_finding(tmp_path):
 
 def test_a_healthy_loop_is_green_at_each_step_and_is_measured(start, api, owner, client_of, found, monkeypatch):
     findings, empty, work_off = [], Reply(usage=(100, 0)), Lease.work
-    work = start(dev=[ADD_TEST, empty, FIX, DONE], qa=[objection("Name it better."), APPROVE], go=False)
+    work = start(
+        dev=[ADD_TEST, empty, FIX, DONE], qa=[objection("Name it better."), APPROVE], go=False, test_command=TESTS
+    )
     sessions.say(owner, work.task.session, "Keep it small.")
     monkeypatch.setattr(Lease, "work", lambda lease: findings.append(found()) or work_off(lease))
     drain()

@@ -44,6 +44,10 @@ def traits(*found):
     return call("record_profile", traits=[dict(zip(("topic", "value", "events"), one, strict=True)) for one in found])
 
 
+def _copied(by_role):
+    return {role: [*items] for role, items in by_role.items()}
+
+
 class Team:
     """A scripted model's `respond`. Each role gives its replies in turn, and then repeats the last."""
 
@@ -58,6 +62,13 @@ class Team:
         self.seen[role].append(seen)
         reply = self.replies[role].pop(0) if len(self.replies[role]) > 1 else self.replies[role][0]
         return reply(seen) if callable(reply) else reply
+
+    def keep(self):
+        """What a stored state holds of it."""
+        return _copied(self.replies), _copied(self.seen)
+
+    def resume(self, kept):
+        self.replies, self.seen = map(_copied, kept)
 
     def work(self, *replies, agent="ada", by=None, title="Apply discounts"):
         """A session whose fourth event is the agent's first."""
