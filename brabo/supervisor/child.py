@@ -133,4 +133,6 @@ class Child:
         if self._watchdog.returncode is None:
             self._watchdog.communicate()
         self.process.wait()
+        if self.process.stdin:
+            self.process.stdin.close()
         self._reader.join(1)

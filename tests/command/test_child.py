@@ -14,8 +14,8 @@ def start(tmp_path):
     home, children = Home(tmp_path), []
     home.logs.mkdir()
 
-    def start(*command):
-        children.append(Child(home, Program("sample", command, grace_seconds=0)))
+    def start(*command, held=False):
+        children.append(Child(home, Program("sample", command, grace_seconds=0), held=held))
         return children[-1]
 
     yield start
@@ -35,6 +35,22 @@ def test_a_dead_child_takes_its_own_children_along(start):
     child.process.kill()
     wait_for("its death", child.keep_alive)
     wait_for("the grandchild's end", lambda: not is_alive(grandchild))
+
+
+def test_a_child_is_held_until_its_release_however_often_it_starts(start):
+    child = start("sh", "-c", 'test -p /dev/stdin && echo Waiting; echo "Given: $(cat)"', held=True)
+
+    def replace():
+        first = child.process
+        wait_for("another", lambda: child.keep_alive() is None and child.process is not first)
+
+    child.process.kill()
+    replace()
+    wait_for("it to wait", lambda: list(child.last_lines) == ["Waiting"])
+    child.release("an order")
+    wait_for("the order", lambda: "Given: an order" in child.last_lines)
+    replace()
+    wait_for("no order", lambda: list(child.last_lines) == ["Given:"])
 
 
 def test_a_log_is_bounded_and_keeps_the_end(start, tmp_path):

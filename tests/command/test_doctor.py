@@ -19,13 +19,14 @@ def test_a_working_instance_has_no_finding(running):
     assert running.url in done.stdout and "openai:scripted" in done.stdout and "PostgreSQL 17" in done.stdout
 
 
-def test_each_finding_comes_with_its_cure(brabo, tmp_path):
+def test_each_finding_comes_with_its_cure_and_no_secret_key_is_left_in_a_new_folder(brabo, tmp_path):
     (tmp_path / "git").write_text("#!/bin/sh\necho git version 2.9.5\n")
     (tmp_path / "git").chmod(0o755)
     brabo.environment |= {"PATH": f"{tmp_path}:{os.environ['PATH']}", "REDIS_URL": "localhost"}
-    found = findings(brabo.run("doctor"))
+    found = findings(done := brabo.run("doctor"))
     assert found.keys() == {"git", "redis", "model"}
     assert "2.39" in found["git"] and "redis://" in found["redis"] and "BRABO_MODEL" in found["model"]
+    assert "toolchains" in done.stdout and not (brabo.home / "secret-key").exists()
 
 
 @pytest.mark.slow
@@ -35,10 +36,6 @@ def test_a_malformed_starting_model_is_named_by_doctor_and_by_up(brabo):
     assert "provider:name" in findings(brabo.run("doctor"))["model"]
     done = brabo.run("up", "--port", 0)
     assert done.returncode == 1 and "provider:name" in done.stderr and "Traceback" not in done.stderr
-
-
-def test_it_leaves_no_secret_key_in_a_new_folder(brabo):
-    assert "toolchains" in brabo.run("doctor").stdout and not (brabo.home / "secret-key").exists()
 
 
 @pytest.mark.slow

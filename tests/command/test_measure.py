@@ -1,12 +1,9 @@
 import json
 
-import pytest
-
 from tests.command.test_run import DONE, WRITE, team
 from tests.support.repos import bare
 
 
-@pytest.mark.slow
 def test_a_running_brabo_is_healthy_and_measures_a_session(running, shared_model, tmp_path):
     shared_model.respond = team(WRITE, DONE)
     repo = bare(tmp_path / "shop.git", {"README.md": "# Shop\n"})

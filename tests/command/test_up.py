@@ -8,9 +8,14 @@ from contextlib import suppress
 import psutil
 import pytest
 
+from apps.accounts import tokens
+from apps.accounts.models import Token
+from apps.llm.models import Provider
 from brabo import ROOT, cli
 from brabo.home import Home
+from brabo.processes.prepare import prepare
 from tests.support.instance import Instance
+from tests.support.model import ScriptedModel
 from tests.support.polling import wait_for
 
 
@@ -104,6 +109,14 @@ def test_children_work_in_an_empty_folder_without_the_model_key(running, shared_
         assert shared_model.key not in process.environ().values()
 
 
+def test_the_worker_stores_the_model_key_and_hands_it_to_no_program_of_its_own(db, monkeypatch):
+    with ScriptedModel() as model:
+        for name in ("BRABO_MODEL", "BRABO_MODEL_URL"):
+            monkeypatch.setenv(name, model.environment[name])
+        prepare(8470, link=False, model_key=model.key)
+    assert Provider.objects.get().key == model.key and model.key not in os.environ.values()
+
+
 def test_only_the_web_server_has_a_port(running):
     wait_for("Flower", Home(running.home).flower_socket.exists)
     sockets = [one for process in running.processes() for one in connections(process) if one.status == "LISTEN"]
@@ -139,8 +152,8 @@ def test_an_unusable_database_url_is_named_without_its_password(brabo, unused_po
 
 
 @pytest.mark.slow
-def test_given_servers_are_used_instead_of_embedded_ones(running, tmp_path, unused_port):
-    servers = Home(running.home)
+def test_given_servers_are_used_instead_of_embedded_ones(owner, tmp_path, unused_port):
+    servers = Home.current()
     with Instance(tmp_path / "home", DATABASE_URL=servers.database_url) as second:
         second.environment["REDIS_URL"] = f"redis://127.0.0.1:{unused_port}/0"
         assert "REDIS_URL" in refusal(second.run("up", "--port", 0))
@@ -148,7 +161,7 @@ def test_given_servers_are_used_instead_of_embedded_ones(running, tmp_path, unus
         second.environment["BRABO_SECRET_KEY"] = servers.secret_key
         second.start()
         assert not child(second, "bin/postgres") and not child(second, "redis-server")
-        second.token = running.token
+        second.token = tokens.issue(owner, Token.Purpose.API)
         assert second.api.get("actions/").status_code == 200
 
 
