@@ -2,9 +2,11 @@
 
 import asyncio
 import hashlib
+import os
 import shutil
+import struct
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from filelock import FileLock
@@ -66,8 +68,23 @@ def install(specs: Sequence[str], say: Callable[[str], None] = lambda message: N
                 raise
             except Exception as error:
                 raise InfraFailure(f"Could not install {', '.join(specs)} from conda-forge: {error}") from error
+            _match_bytecode(prefix)
             (prefix / program_cache.COMPLETE).touch()
     return prefix
+
+
+def _match_bytecode(prefix: Path) -> None:
+    """Gives Python's sources back the times that their bytecode names, which unpacking rounds to even seconds.
+
+    A sandbox cannot write to the prefix, so every Python in it would otherwise compile half its library at each start.
+    """
+    for compiled in prefix.glob("lib/python3.*/**/__pycache__/*.pyc"):
+        source = compiled.parent.parent / f"{compiled.name.partition('.')[0]}.py"
+        with suppress(OSError, struct.error), compiled.open("rb") as file:
+            is_by_hash, moment, size = struct.unpack("<4xIII", file.read(16))
+            found = source.stat()
+            if not is_by_hash and size == found.st_size and abs(found.st_mtime - moment) < 2:
+                os.utime(source, (moment, moment))
 
 
 async def _install(specs: Sequence[str], prefix: Path) -> None:
