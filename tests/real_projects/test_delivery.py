@@ -16,8 +16,11 @@ from tests.support.switches import switch_off
 pytestmark = pytest.mark.slow
 
 
-@pytest.mark.parametrize(("sample", "hosts"), [(samples.node, 1), (samples.both, 3)])
-def test_the_only_extra_cards_are_the_package_hosts_once(sample, hosts, owner, scripts, allow_hosts, tmp_path):
+@pytest.mark.parametrize(
+    ("sample", "hosts", "person"), [(samples.node, 1, "allow_hosts_late"), (samples.both, 3, "allow_hosts")]
+)
+def test_the_only_extra_cards_are_the_package_hosts_once(sample, hosts, person, owner, scripts, request, tmp_path):
+    allow_hosts = request.getfixturevalue(person)
     files, fix = sample()
     origin = repos.bare(tmp_path / "origin", files)
     project = switch_off(adoption.adopt(owner, str(origin)), ["mutation"] if sample is samples.both else [])
