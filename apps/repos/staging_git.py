@@ -25,8 +25,10 @@ from apps.sandbox.interface import Layout, Sandbox
 
 SECONDS = 600
 LISTING_LIMIT = 100_000_000
+# In a UTF-8 locale, bash's `read` takes the NUL after a name such as caf\xe9 for a part of that name.
 _PRELUDE = """
 set -euo pipefail
+LC_ALL=C
 export GIT_CONFIG_GLOBAL=/dev/null GIT_CONFIG_NOSYSTEM=1 GIT_ATTR_NOSYSTEM=1
 export GIT_DIR="${LEDGER-}/git" GIT_WORK_TREE="$PWD"
 """

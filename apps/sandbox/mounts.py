@@ -74,6 +74,7 @@ class Mounts:
         self.descriptors: list[int] = []
         self._opened = opened
         self._sealed = ["/dev", "/"]
+        self._own = toolchains.own_folders()
         tools = _toolchain_folders()
         self._system()
         self._writable(layout)
@@ -152,7 +153,7 @@ class Mounts:
 
     def _hide(self, shown: Path) -> None:
         real = shown.resolve()
-        hidden = [shown / own.relative_to(real) for own in toolchains.own_folders() if own.is_relative_to(real)]
+        hidden = [shown / own.relative_to(real) for own in self._own if own.is_relative_to(real)]
         if (shown / "conda-meta").is_dir():
             hidden += [shown / name for name in CONDA_RECORDS]
         # What a link leads to is either hidden in its own right or not mounted.
@@ -160,7 +161,7 @@ class Mounts:
             if folder.is_dir() and not folder.is_symlink():
                 self._cover(folder)
         for name, blank in CREDENTIALS.items():
-            if (real / name).is_file() and (real / name).resolve() == real / name:
+            if (file := real / name).is_file() and file.resolve() == file:
                 self._file(str(shown / name), blank, "--ro-bind-data")
 
     def _cover(self, folder: Path) -> None:

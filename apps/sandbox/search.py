@@ -42,7 +42,7 @@ as_stored() {
 in_utf16() (
   copies=$(mktemp -d) && trap 'rm -rf "$copies"' EXIT && asked=("${grep[@]}") || exit 0
   grep=("${git[@]}" grep --no-index -e '^(\xff\xfe|\xfe\xff)')
-  LC_ALL=C as_stored "$1" -P -l -z | while IFS= read -r -d '' file; do
+  LC_ALL=C as_stored "$1" -P -l -z | while LC_ALL=C IFS= read -r -d '' file; do
     case $(od -An -N2 -tx1 "./$file" | tr -d ' ') in fffe | feff)
       mkdir -p "$copies/$(dirname "./$file")" && iconv -c -f UTF-16 -t UTF-8 < "./$file" > "$copies/$file"
     esac

@@ -101,6 +101,11 @@ def test_adding_by_force_and_untracking_are_honoured_and_nothing_else_of_the_ind
     assert desk.changes() == changes
 
 
+def test_a_name_that_ends_in_half_a_character_can_be_added_by_force(desk):
+    desk.run(r"echo 'caf*' > .gitignore; echo 1 | tee $'caf\xe9' $'caf\xe9s'; git add -f caf*")
+    assert {b"caf\xe9", b"caf\xe9s"} <= desk.mirror.entries(desk.snapshot()).keys()
+
+
 def test_both_outlast_a_rebuild(desk_on, tmp_path):
     repo = working_copy(tmp_path / "r", {"old.log": "old", "a": "a"})
     commit(repo, {".gitignore": "*.log\n"})

@@ -47,7 +47,9 @@ LINGER = 0.05
 """How long output is awaited after the shell has ended, while a background process holds the pipe open."""
 KILL_SECONDS = 2
 """How long killed processes are given to go, so that the next command finds their ports and locks free."""
-READ_AND_RUN = 'IFS= read -r -d "" -u {0} _script; exec {0}<&-; eval "$_script"'
+TO_THE_END = "-N 2000000000" if sys.platform == "linux" else "-d ''"
+"""Up to a delimiter, bash reads a pipe byte by byte. macOS has a bash that is too old for anything else."""
+READ_AND_RUN = f'IFS= read -r {TO_THE_END} -u {{0}} _script; exec {{0}}<&-; eval "$_script"'
 """The shell's own command, which takes the script from the descriptor of that number."""
 
 
