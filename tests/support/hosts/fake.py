@@ -10,8 +10,10 @@ import subprocess
 import tempfile
 import threading
 import traceback
+from copy import deepcopy
 from dataclasses import dataclass, field
 from email.utils import format_datetime
+from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
 from types import SimpleNamespace as Row
@@ -20,6 +22,9 @@ from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 from tests.support import repos
 from tests.support.hosts.issues import Issues
 from tests.support.hosts.person import Hosted
+
+LASTING = ("server", "seen", "lock", "ids", "described")
+"""The attributes of a fake that are no part of a stored state."""
 
 
 @dataclass
@@ -37,6 +42,12 @@ def route(method, template):
         return function
 
     return mark
+
+
+@cache
+def _conflict(folder, *commits):
+    command = ["git", "-C", folder, "merge-tree", "--write-tree", *commits]
+    return subprocess.run(command, capture_output=True).returncode != 0
 
 
 class Listener:
@@ -103,7 +114,16 @@ class Fake(Issues, Hosted, Listener):
         super().__exit__()
         assert not self.faults, "\n".join(self.faults)
 
+    def keep(self):
+        """What a stored state holds of it, besides its folder."""
+        return deepcopy({name: value for name, value in vars(self).items() if name not in LASTING})
+
+    def resume(self, kept):
+        self.__dict__ = {name: value for name, value in vars(self).items() if name in LASTING} | deepcopy(kept)
+        self.seen.clear()
+
     @classmethod
+    @cache
     def routes(cls):
         return {key: name for name in dir(cls) for key in getattr(getattr(cls, name), "routes", ()) if name != "routes"}
 
@@ -194,6 +214,11 @@ class Fake(Issues, Hosted, Listener):
         )
         return dict(row.split() for row in rows.splitlines())
 
+    def tip(self, path, branch):
+        """Most replies name a branch's tip, so git is asked only for one that has no file of its own."""
+        loose = self.folder(path) / "refs/heads" / branch
+        return loose.read_text().strip() if loose.is_file() else super().tip(path, branch)
+
     def head(self, repo, pull):
         if pull.state == "open":
             pull.head = self.tip(repo.path, pull.branch) or pull.head
@@ -203,16 +228,7 @@ class Fake(Issues, Hosted, Listener):
         return bool(repos.git(self.folder(repo.path), "rev-list", "-1", f"{self.head(repo, pull)}..{pull.target}"))
 
     def conflicts(self, repo, pull):
-        command = [
-            "git",
-            "-C",
-            self.folder(repo.path),
-            "merge-tree",
-            "--write-tree",
-            pull.target,
-            self.head(repo, pull),
-        ]
-        return subprocess.run(command, capture_output=True).returncode != 0
+        return _conflict(self.folder(repo.path), self.tip(repo.path, pull.target) or pull.target, self.head(repo, pull))
 
     def open_pull(self, repo, branch, target, title, body):
         pull = self.new_topic(repo, title, body, "bot")
@@ -232,9 +248,12 @@ class Fake(Issues, Hosted, Listener):
     def revoke(self, token):
         del self.tokens[token]
 
-    def create(self, name, branch, owner="bot", private=True):
+    def new_repository(self, files, branch="main"):
+        return self.create(f"shop-{len(self.repositories) + 1}", branch, files=files)
+
+    def create(self, name, branch, owner="bot", private=True, files=None):
         path = f"{owner}/{name}"
-        repos.bare(self.folder(path), None, branch)
+        repos.bare(self.folder(path), files, branch)
         repo = Row(id=next(self.ids), path=path, default=branch, private=private, methods=("merge", "squash", "rebase"))
         vars(repo).update(rules={}, pulls={}, issues={}, checks=[], statuses=[], rulesets=[], uploads={}, admin=True)
         self.repositories[path.lower()] = repo
