@@ -24,7 +24,7 @@ def open_pulls(project, remote, *changes, command=CHECK):
     with tempfile.TemporaryDirectory() as clone:
         repos.git(clone, "clone", "-q", remote, ".")
         base, heads = repos.git(clone, "rev-parse", "HEAD"), {}
-        for number, files in enumerate(changes, project.tasks.count() + 1):
+        for number, files in enumerate(changes, project.tasks.exclude(change__number=None).count() + 1):
             repos.git(clone, "checkout", "-q", "-b", f"work-{number}", base)
             heads[number] = repos.commit(clone, files)
         repos.git(clone, "push", "-q", "origin", *(f"work-{number}" for number in heads))

@@ -22,7 +22,9 @@ from apps.repos.mirror import Mirror
 from apps.repos.models import Repository
 from tests.support import shop
 from tests.support.merges import CHECK, cards, open_pulls, statuses
+from tests.support.model import together
 from tests.support.repos import commit, git, working_copy
+from tests.support.states import stored
 from tests.support.waiting import drain, skip_timers
 
 
@@ -52,6 +54,12 @@ def queue(owner, adopted, store):
         return made
 
     return approve_all
+
+
+@stored
+def approved(queue):
+    """Two such merges, which the queue has yet to look at."""
+    return queue(*pages(2), go=False)
 
 
 def moves(store):
@@ -147,9 +155,10 @@ class TestARepair:
         assert self.objection(repair) == "The tests fail once this is merged into main." and "BAD" not in files(store)
 
 
-def test_a_set_up_that_waits_for_a_host_is_said_and_is_not_red(queue, owner, adopted, internet):
+def test_a_set_up_that_waits_for_a_host_is_said_and_is_not_red(approved, owner, adopted, internet):
     configuring.configure(owner, adopted, set_up_command="curl -fsS -m 20 http://packages.test/")
-    made = queue(*pages(2))
+    made = approved
+    drain()
     assert ["reach packages.test" in said for said in waiting.reasons(made).values()] == [True, True]
     assert [(suite.outcome, suite.first_output) for suite in Suite.objects.all()] == [("", None)]
     decisions.decide(owner, Action.objects.pending().get(kind="network_access"), approve=True, answer=["once"])
@@ -158,12 +167,13 @@ def test_a_set_up_that_waits_for_a_host_is_said_and_is_not_red(queue, owner, ado
 
 
 def test_a_duplicate_migration_number_is_named_and_sent_back(start, store, scripts):
+    add = shop.write("store/migrations/0004_parcels.py", "x = 1\n")
     renumber = shop.terminal("mv store/migrations/0004_parcels.py store/migrations/0005_parcels.py")
-    work = start(dev=[shop.write("store/migrations/0004_parcels.py", "x = 1\n"), shop.DONE, renumber, shop.DONE])
+    work = start([together(add, shop.DONE), together(renumber, shop.DONE)], test_command="")
     work.approve("pr_open")
     commit(store, {"store/migrations/0004_rates.py": "y = 1\n"})
     work.approve("git_merge")
-    assert "0004_parcels.py has the same number as store/migrations/0004_rates.py" in scripts.seen("dev")[2].text
+    assert "0004_parcels.py has the same number as store/migrations/0004_rates.py" in scripts.seen("dev")[1].text
     work.approve("git_merge")
     assert files(store, "main:store/migrations") == {"0004_rates.py", "0005_parcels.py"}
 
@@ -190,8 +200,8 @@ def test_which_migrations_share_a_number(earlier, added, clash):
     assert len(duplicates(added, [earlier, *added])) == clash
 
 
-def test_an_outage_of_git_waits_and_then_goes_on(queue, store):
-    made = queue(*pages(2), go=False)
+def test_an_outage_of_git_waits_and_then_goes_on(approved, store):
+    made = approved
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         Repository.objects.update(location=f"http://127.0.0.1:{closed.getsockname()[1]}/store.git")
@@ -229,7 +239,7 @@ class TestOnAHost:
 
 
 class TestInBulk:
-    @pytest.fixture
+    @stored
     def made(self, adopted, store):
         return open_pulls(adopted, store, *pages(3), command="")
 
@@ -257,16 +267,17 @@ class TestInBulk:
         assert cards() == [first]
 
 
-def test_a_service_that_waits_for_a_host_is_not_red(queue, owner, adopted, internet):
+def test_a_service_that_waits_for_a_host_is_not_red(approved, owner, adopted, internet):
     command = 'curl -fsS -m 20 http://packages.test/ && python3 -m http.server "$PORT" -b 127.0.0.1'
     configuring.configure(owner, adopted, services=[{"name": "mail", "command": command, "port": 8111}])
-    made = queue(*pages(1))
+    drain()
     assert [(suite.outcome, suite.first_output) for suite in Suite.objects.all()] == [("", None)]
     decisions.decide(owner, Action.objects.pending().get(kind="network_access"), approve=True, answer=["once"])
     drain()
-    assert statuses(made) == ["merged"]
+    assert statuses(approved) == ["merged"] * 2
 
 
-def test_changes_that_break_a_required_command_only_together_do_not_both_land(queue, adopted, store):
+def test_changes_that_break_a_required_command_only_together_do_not_both_land(approved, store):
     CheckSettings.objects.update(required_commands=["! { test -e page-0 && test -e page-1; }"])
-    assert statuses(queue(*pages(2))) == ["merged", "blocked"] and "page-1" not in files(store)
+    drain()
+    assert statuses(approved) == ["merged", "blocked"] and "page-1" not in files(store)

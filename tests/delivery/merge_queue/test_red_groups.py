@@ -110,14 +110,14 @@ def test_approving_a_red_target_lets_no_further_failure_in(queue, owner):
     assert "More tests fail than on main" in reason(made[1]) and "test_bad" not in reason(made[1])
 
 
-def test_the_agent_gets_each_failing_test_with_its_message(start, store, scripts, owner, adopted):
-    work = start(dev=[shop.write("ONE", "x"), shop.DONE, shop.terminal("true")])
-    work.approve("pr_open")
+def test_the_agent_gets_each_failing_test_with_its_message(untested, store, scripts, owner, adopted):
+    work = untested
+    scripts.set(dev=[call("report_blocked", reason="The two cannot both be there.")])
     project_settings.configure(owner, adopted, test_command=COMMAND)
     commit(store, {"checks/test_shop.py": CHECKS, "OTHER": "x"})
     work.approve("git_merge")
     assert "test_shop.Shop.test_pair fails\n    AssertionError: True is not false : They clash" in (
-        scripts.seen("dev")[2].text
+        scripts.seen("dev")[1].text
     )
 
 
