@@ -3,68 +3,111 @@
 import pytest
 from django.urls import reverse
 
+from apps.actions.models import Action
+from apps.core.refusals import Conflict
 from apps.delivery.batches import control
 from apps.delivery.commands import reviews, takeover, tasks
 from apps.delivery.models import Batch, Change
-from tests.delivery.batches.test_batches import (
-    GIVES_UP,
-    files,
-    pull_of,
-    writes,
-)
+from tests.delivery.batches.parts import GIVES_UP, files, reaches, writes
 from tests.support.model import together
 from tests.support.repos import commit, git
 from tests.support.shop import DONE, write
+from tests.support.states import stored
 from tests.support.waiting import drain
 
 
-@pytest.mark.parametrize(("how", "dropped", "left"), [("merge", "B", "AM"), ("rebase", "A", "BM")])
-def test_the_targets_commits_that_a_person_brought_in_stay(part, run, owner, store, tmp_path, how, dropped, left):
-    works = {"A": part("A")}
-    batch = run(works["A"])
-    works["B"] = b = part("B", dev=[GIVES_UP])
-    control.add(owner, batch, [b.pk])
-    b.do(takeover.take_over)
+@stored
+def by_hand(one, part, owner):
+    """That batch with a task `b`, which a person took over before any agent began it."""
+    one.b = part("B", dev=[GIVES_UP])
+    control.add(owner, one.batch, [one.b.pk])
+    one.b.do(takeover.take_over)
+    return one
+
+
+@pytest.fixture
+def push_b(by_hand, store, tmp_path):
+    """The person commits on top of the batch, merges or rebases the target in, and pushes that as B's branch."""
+
+    def push(changes, how="rebase"):
+        git(tmp_path, "clone", "-q", "-b", by_hand.batch.branch, store, clone := tmp_path / "mine")
+        commit(clone, changes)
+        git(clone, how, "origin/main")
+        git(clone, "push", "-q", "origin", f"HEAD:refs/heads/{by_hand.b.task.change.branch}")
+
+    return push
+
+
+def hand_back(work):
+    takeover.hand_back(work.owner, work.task)
+    drain(until=reaches(work, "in_batch"))
+    assert work.task.status == "in_batch"
+
+
+def drop(batch, work):
+    control.drop(work.owner, batch, work.pk)
+    drain(until=reaches(work, "cancelled"))
+    assert work.task.status == "cancelled"
+
+
+def once_merged(store, batch):
+    """The target's tree with the batch's branch merged in. It fails on a conflict."""
+    return git(store, "merge-tree", "--write-tree", "main", batch.branch)
+
+
+@pytest.mark.parametrize(("how", "dropped", "left"), [("merge", "b", "AM"), ("rebase", "a", "BM")])
+def test_the_targets_commits_that_a_person_brought_in_stay(by_hand, push_b, store, how, dropped, left):
     commit(store, {"M": "newer"})
-    git(tmp_path, "clone", "-q", "-b", batch.branch, store, clone := tmp_path / "mine")
-    commit(clone, {"B": "by hand"})
-    git(clone, how, "origin/main")
-    git(clone, "push", "-q", "origin", f"HEAD:refs/heads/{b.task.change.branch}")
-    b.do(takeover.hand_back)
-    assert b.task.status == "in_batch"
-    control.drop(owner, batch, works[dropped].pk)
-    drain()
-    pull_of(owner, batch).approve("git_merge")
-    assert files(store) == set(left)
+    push_b({"B": "by hand"}, how)
+    hand_back(by_hand.b)
+    drop(by_hand.batch, getattr(by_hand, dropped))
+    assert files(store, once_merged(store, by_hand.batch)) == set(left)
 
 
-def test_a_drop_from_the_page_keeps_what_the_target_changed_and_deleted(part, run, owner, store, tmp_path, client_of):
-    commit(store, {"list": "1\n2\n3\n4\n5\n", "old": "x\n"})
-    batch, b = run(part("A")), part("B", dev=[GIVES_UP])
-    control.add(owner, batch, [b.pk])
-    b.do(takeover.take_over)
+def test_a_drop_from_the_page_keeps_what_the_target_changed_and_deleted(by_hand, push_b, owner, store, client_of):
+    b = by_hand.b
     commit(store, {"list": "1\n2\n3\n4\nmain\n", "old": None})
-    git(tmp_path, "clone", "-q", "-b", batch.branch, store, clone := tmp_path / "mine")
-    commit(clone, {"B": "by hand", "list": "B\n2\n3\n4\n5\n"})
-    git(clone, "rebase", "origin/main")
-    git(clone, "push", "-q", "origin", f"HEAD:refs/heads/{b.task.change.branch}")
-    b.do(takeover.hand_back)
-    assert b.task.status == "in_batch"
+    push_b({"B": "by hand", "list": "A\n2\nB\n4\n5\n"})
+    hand_back(b)
     commit(store, {"later": "x\n"})
-    client_of(owner).post(reverse("batch-drop", args=[batch.pk]), {"task": b.pk})
+    client_of(owner).post(reverse("batch-drop", args=[by_hand.batch.pk]), {"task": b.pk})
     drain()
-    pull_of(owner, batch).approve("git_merge")
-    assert b.task.status == "cancelled" and files(store) == {"A", "later", "list"}
-    assert git(store, "show", "main:list") == "1\n2\n3\n4\nmain"
+    by_hand.pull.approve("git_merge")
+    assert b.task.status == "cancelled" and files(store) == {"A", "later"} and not git(store, "ls-tree", "main", "old")
+    assert git(store, "show", "main:list") == "A\n2\n3\n4\nmain"
+
+
+def test_dropped_work_does_not_come_back_in_a_rebased_copy(by_hand, push_b, store, scripts):
+    scripts.set("Part B.", [writes("list", "1\nB\n3\n4\n5\n")])
+    commit(store, {"M": "newer"})
+    push_b({"list": "A\nB\n3\n4\n5\n"})
+    drop(by_hand.batch, by_hand.a)
+    hand_back(by_hand.b)
+    assert files(store, by_hand.batch.branch) == {"M"}
+    assert git(store, "show", f"{by_hand.batch.branch}:list") == "1\nB\n3\n4\n5"
+
+
+def test_a_drop_that_later_work_is_tangled_with_is_refused(one, part, owner, store):
+    a, b, batch = one.a, part("B", dev=[writes("A", "changed\n")]), one.batch
+    control.add(owner, batch, [b.pk])
+    drain()
+    assert one.pull.card("git_merge").payload["commit"] == git(store, "rev-parse", batch.branch)
+    with pytest.raises(Conflict, match=r"same lines as “Part A\.”, in A"):
+        control.drop(owner, batch, a.pk)
+    with pytest.raises(Conflict, match="Drop it there"):
+        tasks.cancel(owner, a.task)
+    control.drop(owner, batch, b.pk)
+    control.drop(owner, batch, a.pk)
+    drain()
+    assert files(store, batch.branch) == set() and not Action.objects.pending().exists()
 
 
 @pytest.mark.parametrize("how", ["rebase", "squash"])
-def test_tasks_are_merged_with_a_branch_that_a_person_rewrote_if_it_has_them(part, run, owner, store, tmp_path, how):
-    a, b = part("A"), part("B")
-    pull = pull_of(owner, batch := run(a, b))
+def test_tasks_are_merged_with_a_branch_that_a_person_rewrote_if_it_has_them(two, store, tmp_path, how):
+    a, b, pull = two.a, two.b, two.pull
     pull.do(takeover.take_over)
     commit(store, {"M": "newer"})
-    git(tmp_path, "clone", "-q", "-b", batch.branch, store, clone := tmp_path / "mine")
+    git(tmp_path, "clone", "-q", "-b", two.batch.branch, store, clone := tmp_path / "mine")
     git(clone, "rebase", "origin/main")
     if how == "squash":
         git(clone, "reset", "--soft", "origin/main")
@@ -75,56 +118,34 @@ def test_tasks_are_merged_with_a_branch_that_a_person_rewrote_if_it_has_them(par
     assert (a.task.status, b.task.status) == ("merged", "ready_to_publish" if how == "squash" else "merged")
 
 
-def test_dropped_work_does_not_come_back_in_a_rebased_copy(part, run, owner, store, tmp_path):
-    commit(store, {"list": "1\n2\n"})
-    a = part("A", dev=[together(write("A", "a\n"), write("list", "A\n2\n"), DONE)])
-    batch, b = run(a), part("B", dev=[writes("list", "1\nB\n")])
-    control.add(owner, batch, [b.pk])
-    b.do(takeover.take_over)
-    commit(store, {"M": "newer"})
-    git(tmp_path, "clone", "-q", "-b", batch.branch, store, clone := tmp_path / "mine")
-    commit(clone, {"list": "A\nB\n"})
-    git(clone, "rebase", "origin/main")
-    git(clone, "push", "-q", "origin", f"HEAD:refs/heads/{b.task.change.branch}")
-    control.drop(owner, batch, a.pk)
+def test_a_reviews_fix_goes_with_the_lines_that_it_fixed_and_stays_elsewhere(two, store, scripts):
+    fixes = {"A": "fixed\n", "list": "A fixed\n2 fixed\n3\n4\n5\n", "B": "fixed\n"}
+    scripts.set("Batch: Checkout", [together(*(write(*fix) for fix in fixes.items()), DONE)])
+    two.pull.do(reviews.request_changes, None, "Fix both.")
+    drop(two.batch, two.a)
+    assert "went with it, in A, list." in git(store, "log", "-1", "--format=%b", two.batch.branch)
+    tree = once_merged(store, two.batch)
+    assert (
+        files(store, tree) == {"B"} and git(store, "show", f"{tree}:list", f"{tree}:B") == "1\n2 fixed\n3\n4\n5\nfixed"
+    )
+
+
+def test_where_the_task_conflicted_with_the_target_the_targets_version_is_left(resolved, owner, store):
+    control.drop(owner, resolved.batch, resolved.a.pk)
     drain()
-    b.do(takeover.hand_back)
-    assert b.task.status == "in_batch" and files(store, batch.branch) == {"M", "list"}
-
-
-def test_a_reviews_fix_goes_with_the_lines_that_it_fixed_and_stays_elsewhere(part, run, owner, store):
-    commit(store, {"list": "1\n2\n3\n4\n"})
-    a = part("A", dev=[together(write("A", "a\n"), write("list", "1\nA\n3\n4\n"), DONE)])
-    fix = together(write("A", "fixed\n"), write("list", "1\nA fixed\n3 fixed\n4\n"), write("B", "fixed\n"), DONE)
-    batch = run(a, part("B"), dev=[fix])
-    pull_of(owner, batch).do(reviews.request_changes, None, "Fix both.")
-    control.drop(owner, batch, a.pk)
-    drain()
-    assert "went with it, in A, list." in git(store, "log", "-1", "--format=%b", batch.branch)
-    pull_of(owner, batch).approve("git_merge")
-    assert files(store) == {"B", "list"} and git(store, "show", "main:list", "main:B") == "1\n2\n3 fixed\n4\nfixed"
-
-
-def test_where_the_task_conflicted_with_the_target_the_targets_version_is_left(part, run, owner, store):
-    a = part("A")
-    pull = pull_of(owner, batch := run(a, part("B"), dev=[writes("A", "both\n")]))
-    commit(store, {"A": "theirs\n"})
-    pull.approve("git_merge")
-    control.drop(owner, batch, a.pk)
-    drain()
-    pull.approve("git_merge")
+    resolved.pull.approve("git_merge")
     assert files(store) == {"A", "B"} and git(store, "show", "main:A") == "theirs"
 
 
-@pytest.mark.parametrize("dev", [writes("A"), GIVES_UP])
-def test_a_batch_with_nothing_left_ends(part, run, owner, dev):
-    a = part("A", dev=[dev])
-    batch = run(a)
-    if dev is GIVES_UP:
-        tasks.cancel(owner, a.task)
-    else:
-        control.drop(owner, batch, a.pk)
+def test_a_batch_ends_when_its_last_task_is_dropped(one, owner):
+    control.drop(owner, one.batch, one.a.pk)
     drain()
+    assert Batch.objects.get().status == "cancelled"
+
+
+def test_a_batch_ends_when_its_last_task_is_cancelled(part, run):
+    run(a := part("A", dev=[GIVES_UP]))
+    a.do(tasks.cancel)
     assert Batch.objects.get().status == "cancelled"
 
 
@@ -133,5 +154,5 @@ def test_a_task_that_joins_after_committing_closes_no_issue(part, run, store):
     Change.objects.update(closes=7)
     drain()
     assert "Closes #7" in a.round.message
-    batch = run(a)
+    batch = run(a, until=reaches(a, "in_batch"))
     assert a.task.status == "in_batch" and "#7" not in git(store, "log", batch.branch)
