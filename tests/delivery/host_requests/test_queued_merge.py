@@ -10,16 +10,23 @@ from apps.delivery.commands import asking, tasks
 from apps.delivery.state import job_names, transitions
 from tests.support.listening import listen, poll, run_once
 from tests.support.model import Reply, call, together
-from tests.support.shop import DONE, QUICK, write
+from tests.support.shop import DONE, write
+from tests.support.states import stored
 from tests.support.waiting import drain
 
 ASKS = call("ask_person", questions=[{"question": "Where?", "recommended": "Here"}])
 
 
-def test_a_later_message_holds_the_merge_and_no_answer_undoes_the_targets_commits(start, scripts, owner, host, path):
-    host.require(path, "main", up_to_date=True)
-    work = start(QUICK, test_command="")
+@stored
+def opened(start):
+    work = start([together(write("PAGE", "x\n"), DONE)], test_command="")
     work.approve("pr_open")
+    return work
+
+
+def test_a_later_message_holds_the_merge_and_no_answer_undoes_the_targets_commits(opened, scripts, owner, host, path):
+    host.require(path, "main", up_to_date=True)
+    work = opened
     host.push(path, "main", {"NEWS": "x\n"})
 
     # The agent has handed in, but the queue updates the branch before that is collected.
@@ -47,9 +54,8 @@ def test_a_later_message_holds_the_merge_and_no_answer_undoes_the_targets_commit
     assert host.show(path, "main", "NEWS") == "x\n"
 
 
-def test_a_comment_on_a_blocked_task_is_told_so_once_and_answered_after_retry(start, scripts, host, path):
-    work = start(QUICK, test_command="")
-    work.approve("pr_open")
+def test_a_comment_on_a_blocked_task_is_told_so_once_and_answered_after_retry(opened, scripts, host, path):
+    work = opened
     with session_lock(work.task.session_id):
         transitions.interrupt(task := work.task, "it failed")
         transitions.block(task, InfraFailure("The disk is full."))

@@ -49,6 +49,7 @@ def test_a_labelled_issue_is_merged_with_nobody_opening_brabo(owner, adopted, ho
 
 @pytest.mark.parametrize("host", ["gitlab"], indirect=True)
 def test_a_question_is_answered_on_the_issue_and_no_comment_decides_a_card(owner, adopted, host, path, scripts):
+    project_settings.configure(owner, adopted, test_command="")
     questions = [
         {"question": "Round up, @all?\n/close", "recommended": "Yes", "options": ["/close"]},
         {"question": "Which currency?", "recommended": "Euros"},

@@ -2,19 +2,19 @@
 
 import pytest
 
-from apps.actions import policies
+from apps.actions import decisions, policies
 from apps.actions.models import Action
 from apps.delivery.batches import control
 from apps.delivery.commands import tasks
-from apps.delivery.state import project_settings
+from apps.delivery.models import Round
+from apps.delivery.publishing import batch_ci, ci
 from apps.repos.hosts import connections
 from apps.repos.mirror import Mirror
-from tests.delivery.publishing.test_hosting import poll
 from tests.fixtures.delivery import Work
-from tests.support import shop
+from tests.support.listening import poll
 from tests.support.model import together
 from tests.support.shop import DONE, write
-from tests.support.switches import switch_off
+from tests.support.states import stored
 from tests.support.waiting import drain
 
 WORKFLOW = ".github/workflows/test.yml"
@@ -24,18 +24,6 @@ USUAL = {WORKFLOW: "on:\n  pull_request:\n  push:\n    branches: [main]\n", ".gi
 @pytest.fixture
 def files():
     return USUAL
-
-
-@pytest.fixture
-def path(github, files):
-    return github.new_repository(shop.FILES | files)
-
-
-@pytest.fixture
-def adopted(owner, project, github, path, hosted):
-    hosted(github, path)
-    project_settings.configure(owner, project, test_command="true")
-    return switch_off(project)
 
 
 @pytest.fixture
@@ -69,11 +57,18 @@ def forecast(owner, adopted, client_of):
     return read
 
 
-def test_only_the_pull_request_asks_and_then_a_task_that_joins_it(write_task, night, forecast, github, path, owner):
+@stored
+def landed(write_task, night, forecast, github, path):
+    """A batch whose two tasks are on its branch, and what its page said before it began."""
     github.set_check(path, github.tip(path, "main"), "test", "success")
-    works = [write_task("ONE"), write_task("TWO")]
-    assert "Opening its pull request asks once" in forecast()
-    pull = Work(owner, (batch := night(*works)).pull)
+    works, said = [write_task("ONE"), write_task("TWO")], forecast()
+    return night(*works), said
+
+
+def test_only_the_pull_request_asks_and_then_a_task_that_joins_it(landed, write_task, github, path, owner):
+    batch, said = landed
+    assert "Opening its pull request asks once" in said
+    pull = Work(owner, batch.pull)
     assert Action.objects.pending().get() == pull.card("pr_open") and not github.pulls(path)
     assert WORKFLOW in pull.card("pr_open").policy_reason
     pull.approve("pr_open")
@@ -81,7 +76,8 @@ def test_only_the_pull_request_asks_and_then_a_task_that_joins_it(write_task, ni
 
     control.add(owner, batch, [(late := write_task("LATE")).pk])
     drain(2000)
-    late.approve("batch_push")
+    decisions.decide(owner, late.card("batch_push"), approve=True)
+    drain(until=lambda: late.task.status == "in_batch")
     assert late.task.status == "in_batch"
 
 
@@ -93,11 +89,20 @@ def test_only_the_pull_request_asks_and_then_a_task_that_joins_it(write_task, ni
         (USUAL | {"Jenkinsfile": ""}, "Jenkinsfile"),
     ],
 )
-def test_a_push_that_may_start_ci_asks_as_was_said_beforehand(write_task, night, forecast, named, owner, adopted):
+def test_the_forecast_and_the_push_name_the_file_that_may_start_ci(write_task, forecast, named, owner, adopted):
     work = write_task("ONE")
     assert f"may start CI with your secrets ({named})" in forecast()
-    night(work)
-    assert named in work.card("batch_push").policy_reason
+    control.create(owner, adopted, [work.pk], "Night")
+    mirror = Mirror.of(adopted.pk)
+    round = Round(base=mirror.tip("main"), commit=mirror.tip("main"))
+    sign = ci.sign_of(work.task, round, mirror, None, [])
+    assert batch_ci.sign_at_push(work.task, round, mirror, None, sign) == f"it has {named}"
+
+
+@pytest.mark.parametrize("files", [{WORKFLOW: "on: push\n"}])
+def test_a_push_that_may_start_ci_asks_and_the_forecast_follows_the_policy(write_task, night, forecast, owner, adopted):
+    night(work := write_task("ONE"))
+    assert WORKFLOW in work.card("batch_push").policy_reason
     policies.configure(owner, adopted, permissions={"allow": ["GitPush()"]})
     write_task("TWO")
     assert "Run as a batch" in (page := forecast()) and "may start CI" not in page
@@ -111,8 +116,8 @@ def test_a_check_that_no_workflow_made_asks(write_task, night, github, path, ado
     assert "not of its workflows: preview" in work.card("batch_push").policy_reason
 
 
-def test_a_task_pushed_before_the_pull_request_asks_before_it_joins(write_task, night, owner, adopted, monkeypatch):
-    batch = night(write_task("ONE"))
+def test_a_task_pushed_before_the_pull_request_asks_before_it_joins(landed, write_task, owner, monkeypatch):
+    batch, _ = landed
     late = write_task("LATE")
     with monkeypatch.context() as patch:
         patch.setattr("apps.delivery.publishing.batch_ci.sign_at_push", lambda *unused: "")
@@ -121,8 +126,9 @@ def test_a_task_pushed_before_the_pull_request_asks_before_it_joins(write_task, 
     assert WORKFLOW in late.card("batch_merge").policy_reason
 
 
-def test_an_approval_opens_no_pull_request_on_a_branch_that_has_grown(write_task, night, github, path, owner):
-    pull = Work(owner, (batch := night(write_task("ONE"))).pull)
+def test_an_approval_opens_no_pull_request_on_a_branch_that_has_grown(landed, github, path, owner):
+    batch, _ = landed
+    pull = Work(owner, batch.pull)
     github.push(path, batch.branch, {"UNSEEN": "x\n"})
     pull.approve("pr_open")
     poll()

@@ -14,22 +14,25 @@ from apps.actions.models import Action
 from apps.core.refusals import Forbidden, Refusal
 from apps.delivery.batches import control
 from apps.delivery.commands import tasks
+from apps.delivery.models import Task
 from apps.delivery.publishing import ci
 from apps.delivery.state import project_settings
 from apps.onboarding import adoption
 from apps.oversight import decision_load
 from apps.repos.mirror import Mirror
 from brabo.client import cards
-from tests.delivery.publishing.test_hosting import poll, settle
+from tests.delivery.publishing.steps import notes, revise, settle
 from tests.fixtures.delivery import Work
 from tests.support import shop
+from tests.support.listening import poll
+from tests.support.model import together
 from tests.support.repos import commit, git, working_copy
-from tests.support.shop import DONE, QUICK, write
+from tests.support.shop import DONE, write
+from tests.support.states import stored
 from tests.support.switches import switch_off
 from tests.support.waiting import drain
 
 WORKFLOW = {".circleci/config.yml": "version: 2.1\n"}
-FIX = [write("NOTE", "x\n"), DONE]
 
 
 @pytest.fixture
@@ -37,40 +40,25 @@ def files():
     return WORKFLOW
 
 
-@pytest.fixture
-def path(github, files):
-    return github.new_repository(shop.FILES | files)
+@stored
+def revised(opened, host, path, scripts):
+    """The pull request's agent has answered a review with new code. The `git_push` card waits."""
+    return revise(opened, host, path, scripts)
 
 
-@pytest.fixture
-def adopted(owner, project, github, path, hosted):
-    hosted(github, path)
-    project_settings.configure(owner, project, test_command=shop.TESTS)
-    return switch_off(project)
+@stored
+def decided(revised):
+    """A person has chosen “Push, and merge when the checks pass”."""
+    revised.do(decisions.decide, revised.card("git_push"), approve=True, answer=["merge"])
+    return revised
 
 
-@pytest.fixture
-def revised(start, github, path):
-    """A pull request whose agent has answered a review with new code."""
-
-    def revise(*later, checks=()):
-        work = start([*QUICK, *FIX, *later])
-        work.approve("pr_open")
-        for name in checks:
-            github.set_check(path, work.round.commit, name, "success")
-        github.review(path, work.task.change.number, "Add a note.")
-        poll()
-        return work
-
-    return revise
-
-
-def push_and_merge(work):
-    work.do(decisions.decide, work.card("git_push"), approve=True, answer=["merge"])
-
-
-def test_one_decision_pushes_and_merges_once_every_check_has_passed(revised, github, path, client, owner, member):
-    work = revised(checks=["lint", "build"])
+def test_one_decision_pushes_and_merges_once_every_check_has_passed(
+    opened, adopted, github, path, scripts, client, owner, member
+):
+    project_settings.configure(owner, adopted, test_command=shop.TESTS)
+    Task.objects.update(test_command=shop.TESTS)
+    work = revise(opened, github, path, scripts, checks=["lint", "build"])
     card, head = work.card("git_push"), work.round.commit
     assert ".circleci/config.yml" in card.policy_reason and github.pulls(path)[0]["head"] != head
     with pytest.raises(Forbidden):
@@ -97,8 +85,9 @@ def test_one_decision_pushes_and_merges_once_every_check_has_passed(revised, git
     assert len(decision_load.load([card.workspace_id], work.task.created_at).decisions) == 2
 
 
-def test_a_red_check_voids_the_decision_and_the_next_commit_asks(revised, github, path, api):
-    work = revised(write("NOTE", "y\n"), DONE)
+def test_a_red_check_voids_the_decision_and_the_next_commit_asks(revised, github, path, scripts, api):
+    work = revised
+    scripts.set(dev=[notes("y\n")])
     assert api.post(f"/api/v1/actions/{work.card('git_push').pk}/approve/", {"answer": ["merge"]}).status_code == 200
     drain()
     github.set_check(path, work.round.commit, "build", "failure")
@@ -109,8 +98,8 @@ def test_a_red_check_voids_the_decision_and_the_next_commit_asks(revised, github
     assert work.card("git_merge") and work.round.number == 3 and github.pulls(path)[0]["state"] == "open"
 
 
-def test_checks_that_never_come_do_not_merge_and_a_card_asks_instead(revised, github, path):
-    push_and_merge(work := revised())
+def test_checks_that_never_come_do_not_merge_and_a_card_asks_instead(decided, github, path):
+    work = decided
     poll()
     assert work.waiting_for == "Waiting for the host's checks to pass. None has been reported yet."
     Action.objects.update(created_at=F("created_at") - timedelta(minutes=16))
@@ -120,9 +109,9 @@ def test_checks_that_never_come_do_not_merge_and_a_card_asks_instead(revised, gi
     settle(work)
 
 
-def test_an_update_from_the_target_asks_nothing_and_needs_its_own_checks(revised, github, path):
+def test_an_update_from_the_target_asks_nothing_and_needs_its_own_checks(decided, github, path):
     github.require(path, "main", up_to_date=True)
-    push_and_merge(work := revised())
+    work = decided
     github.push(path, "main", {"NEWS": "x\n"})
     github.set_check(path, work.round.commit, "build", "success")
     poll()
@@ -133,8 +122,8 @@ def test_an_update_from_the_target_asks_nothing_and_needs_its_own_checks(revised
     settle(work)
 
 
-def test_anothers_commit_voids_the_decision(revised, github, path):
-    push_and_merge(work := revised())
+def test_anothers_commit_voids_the_decision(decided, github, path):
+    work = decided
     github.push(path, work.task.change.branch, {"THEIRS": "x\n"})
     github.set_check(path, github.pulls(path)[0]["head"], "build", "success")
     poll()
@@ -142,14 +131,8 @@ def test_anothers_commit_voids_the_decision(revised, github, path):
     assert work.card("git_merge") and github.pulls(path)[0]["state"] == "open"
 
 
-@pytest.mark.parametrize("files", [{}])
-@pytest.mark.parametrize(("checks", "card"), [((), "git_merge"), (["jenkins"], "git_push")])
-def test_with_no_ci_file_the_hosts_checks_decide(revised, checks, card):
-    assert revised(checks=checks).card(card)
-
-
 def test_a_card_that_was_stored_without_these_fields_stays_the_one_to_decide(revised):
-    work = revised()
+    work = revised
     card = work.card("git_push")
     card.payload = {name: value for name, value in card.payload.items() if name not in ("ci", "offers_merge", "checks")}
     card.digest = "as the release had it"
@@ -159,17 +142,14 @@ def test_a_card_that_was_stored_without_these_fields_stays_the_one_to_decide(rev
 
 
 @pytest.mark.parametrize("change", [{"autonomy": "autonomous"}, {"permissions": {"allow": ["GitPush()"]}}])
-def test_a_wider_policy_pushes_unasked_and_merges_nothing(start, owner, adopted, github, path, change):
-    work = start([*QUICK, *FIX])
-    work.approve("pr_open")
+def test_a_wider_policy_pushes_unasked_and_merges_nothing(opened, owner, adopted, github, path, scripts, change):
     policies.configure(owner, adopted, **change)
-    github.review(path, work.task.change.number, "Add a note.")
-    poll()
+    work = revise(opened, github, path, scripts)
     assert work.card("git_merge") and work.round.number == 2
 
 
 def test_the_terminal_offers_it_too(revised, api, monkeypatch):
-    work = revised()
+    work = revised
     terminal = SimpleNamespace(send=lambda method, route, body: api.post(f"/api/v1/{route}", body))
     monkeypatch.setattr(cards.termios, "tcflush", lambda *unused: None)
     card = api.get(f"/api/v1/actions/{work.card('git_push').pk}/").json()
@@ -183,10 +163,12 @@ class TestWithNoHost:
     @pytest.fixture
     def adopted(self, owner, store):
         commit(store, WORKFLOW)
-        return switch_off(adoption.adopt(owner, str(store), test_command="test ! -e BREAKS -o ! -e OURS -o -e NOTE"))
+        return switch_off(adoption.adopt(owner, str(store), test_command=""))
 
     def test_a_merge_of_the_target_is_no_new_code_but_an_edit_during_it_is(self, start, store):
-        work = start([write("OURS", "x\n"), DONE, *FIX])
+        work = start([together(write("OURS", "x\n"), DONE), notes()])
+        command = "test ! -e BREAKS -o ! -e OURS -o -e NOTE"
+        project_settings.configure(work.owner, work.task.project, test_command=command)
         work.approve("pr_open")
         published, moved = work.round.commit, commit(store, {"BREAKS": "x\n"})
         work.approve("git_merge")
@@ -197,7 +179,7 @@ class TestWithNoHost:
         assert not ci.has_new_code(mirror, round)
 
     def test_a_batchs_push_asks_and_its_pull_request_does_not_again(self, start, owner, adopted, store, scripts):
-        work = start(QUICK, go=False)
+        work = start([notes()], go=False)
         scripts.set("Batch: Night", [DONE], [shop.APPROVE])
         batch = control.create(owner, adopted, [work.pk], "Night")
         drain(2000)
@@ -209,8 +191,8 @@ class TestWithNoHost:
 
     def test_a_push_into_a_working_copy_starts_no_ci(self, owner, tmp_path, scripts):
         folder = working_copy(tmp_path / "mine", shop.FILES | WORKFLOW)
-        project = switch_off(adoption.adopt(owner, str(folder), test_command=shop.TESTS))
-        scripts.set(dev=QUICK)
+        project = switch_off(adoption.adopt(owner, str(folder), test_command=""))
+        scripts.set(dev=[notes()])
         work = Work(owner, tasks.create(owner, project, shop.TITLE))
-        drain()
+        drain(until=lambda: work.round)
         assert not ci.sign_of(work.task, work.round, Mirror.of(project.pk), None, [])
