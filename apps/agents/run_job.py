@@ -12,7 +12,7 @@ from apps.core.leases import Lease, Wait
 
 
 def advance(lease: Lease, guide: guidance.Guide) -> None:
-    run = Run.objects.active().select_related("agent", "session").filter(pk=lease.subject).first()
+    run = Run.objects.active().select_related("agent", "session__workspace").filter(pk=lease.subject).first()
     if run is None:
         return
     role = ROLES[run.role](run, lease)

@@ -21,7 +21,7 @@ GRACE = timedelta(seconds=20)
 _UNTOLD_CARDS = Action.objects.pending().filter(~Exists(Notification.objects.filter(action=OuterRef("pk"))))
 _BLOCKED = Task.objects.filter(status=Task.Status.BLOCKED).exclude(stops.by_a_person())
 _UNROUTED = Notification.objects.filter(routed=False)
-_TO_ROUTE = _UNROUTED.with_first().values_list("pk", "workspace_id", "role", "first", named=True)
+_TO_ROUTE = _UNROUTED.with_first().only("workspace", "role")
 
 
 def notice_cards() -> None:

@@ -16,6 +16,7 @@ from apps.agents.tools.interface import Output, Tool, ToolContext
 from apps.agents.unattended import shifts
 from apps.core.locks import session_lock
 from apps.core.text import storable
+from apps.llm.models import Shift
 from apps.timeline.record import record
 from apps.timeline.vocabulary import Actor
 
@@ -68,6 +69,8 @@ class AskPerson(Tool):
 
 def withdraw_where_unattended() -> None:
     """Withdraws the questions that were waiting when the person left. Their runs then assume the answers."""
+    if not Shift.objects.filter(until__gt=Now()).exists():
+        return
     for action in Action.objects.pending().filter(kind=Question.kind, project__shifts__until__gt=Now()):
         if action.project_id and shifts.applies(action.project_id):
             with session_lock(action.session_id):

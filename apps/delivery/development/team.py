@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 
 from django.db.models import Q
 
@@ -38,13 +39,14 @@ class Team:
         )
         rows = list(started.values_list("agent__name", "run__status", "status"))
         self.load = Counter(name for name, *_ in rows)
-        self.developers = list(
-            Developer.objects.filter(agent__project=project_id).select_related("agent").order_by("pk")
-        )
         self.at_work = [name for name, run, _ in rows if run == Run.Status.WORKING]
         ended = (Run.Status.FINISHED, Run.Status.FAILED)
         self.handing_in = [name for name, run, task in rows if run in ended and task == Status.IN_PROGRESS]
         """Their tasks may be about to block, which can pause them."""
+
+    @cached_property
+    def developers(self) -> list[Developer]:
+        return list(Developer.objects.filter(agent__project=self.project_id).select_related("agent").order_by("pk"))
 
     @property
     def is_full(self) -> bool:

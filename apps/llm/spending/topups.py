@@ -19,6 +19,7 @@ from apps.timeline.models import Session
 
 Status = Action.Status
 LARGEST_STEP = 25 * DOLLAR
+_NEEDLESS = Action.objects.pending().filter(kind=Spend.kind, holds=None)
 
 
 def admit(lease: Lease, hold: Hold, call: Call, session: Session, agent: Agent | None, model: Model) -> list[Allowance]:
@@ -107,8 +108,8 @@ def _take_up(lease: Lease, hold: Hold) -> None:
 
 def withdraw_needless_cards() -> None:
     """Withdraws the cards that no run waits for: it was stopped, a new day began, or the limit was raised."""
-    Hold.objects.filter(job__ended_at__isnull=False).delete()
-    needless = Action.objects.pending().filter(kind=Spend.kind, holds=None)
-    for card in needless:
+    if Hold.objects.exists():
+        Hold.objects.filter(job__ended_at__isnull=False).delete()
+    for card in _NEEDLESS.only("session", "subject"):
         with session_lock(card.session_id), locked(f"budget:{card.subject}"):
-            lifecycle.void(needless.filter(pk=card.pk), "no run waits for it any more")
+            lifecycle.void(_NEEDLESS.filter(pk=card.pk), "no run waits for it any more")

@@ -66,14 +66,15 @@ def _is_setting_up(lease: Lease) -> bool:
 
 def await_answers(lease: Lease) -> list[Action]:
     """Waits until none of the job's cards is pending, and gives those that it has not collected."""
-    waited_on = [request.action for request in _awaited(lease).select_related("action__decided_by").order_by("pk")]
+    waited_on = [request.action for request in _awaited(lease).order_by("pk")]
     for card in waited_on:
         lifecycle.await_decision(lease, card)
     return waited_on
 
 
 def collect(lease: Lease, answered: list[Action]) -> None:
-    _awaited(lease).filter(action__in=answered).update(awaited=False)
+    if answered:
+        _awaited(lease).filter(action__in=answered).update(awaited=False)
 
 
 def outcome(card: Action) -> str:
