@@ -28,10 +28,8 @@ def test_typed_to_merged_in_two_decisions(start, store):
     assert (
         git(store, "log", "-1", "--format=%H %an %P %s", "main") == f"{work.round.commit} dev[bot] {base} {shop.TITLE}"
     )
-    assert (
-        work.task.change.branch == f"feature/task-{work.pk}-charge-shipping-per-parcel"
+    assert work.task.change.branch == f"feature/task-{work.pk}-charge-shipping-per-parcel"
     assert work.task.change.number == 1
-    )
     assert work.task.session.status == "closed" and Action.objects.exclude(decided_by=None).count() == 2
 
 
