@@ -3,9 +3,9 @@ import pytest
 from apps.delivery.commands import tasks
 from apps.delivery.models import Suite
 from apps.onboarding import adoption
-from tests.support import shop
+from tests.support import repos, shop
 from tests.support.model import together
-from tests.support.shop import ADD_TEST, ASK, DONE, FIXED, terminal, unit_test, write
+from tests.support.shop import ADD_TEST, ASK, DONE, FIX, FIXED, terminal, unit_test, write
 from tests.support.states import stored
 
 pytestmark = pytest.mark.usefixtures("new_tests_checked")
@@ -69,8 +69,9 @@ def test_an_empty_diff_is_never_done(go_on):
     assert origin == "model" and "changed nothing" in reason
 
 
-def test_a_red_base_is_told_once_and_then_always_asks(on_a_red_base, scripts):
-    work = on_a_red_base
+def test_a_red_base_is_told_once_and_then_always_asks(start, scripts, store):
+    repos.commit(store, {"tests/test_old.py": unit_test("cost(1)", 1)})
+    work = start([together(terminal("rm tests/test_one.py"), FIX, DONE), DONE], autonomy="autonomous")
     told = scripts.seen("dev")[-1].text
     assert told.count("they also fail without it") == told.count("Bring back each test") == 1
     assert work.card("pr_open").payload["red"] and work.round.new_tests_fail_on_base is None

@@ -2,7 +2,7 @@ import subprocess
 
 from apps.delivery.commands import takeover
 from tests.delivery.commands.test_people import fetch_command, fetched
-from tests.support.model import call
+from tests.support.model import call, together
 from tests.support.repos import commit, git
 from tests.support.shop import write
 from tests.support.waiting import drain
@@ -11,9 +11,9 @@ STUCK = call("report_blocked", reason="Stuck.")
 
 
 def test_handing_back_nothing_says_so_and_a_second_take_over_builds_on_the_first(
-    start, store, site, tmp_path, client, owner
+    go_on, store, site, tmp_path, client, owner
 ):
-    work = start([write("NOTE", "one\n"), STUCK, write("NOTE", "two\n"), STUCK], test_command="")
+    work = go_on([together(write("NOTE", text), STUCK) for text in ("one\n", "two\n")], test_command="")
     work.do(takeover.take_over)
     commit(clone := fetched(work, store, site, tmp_path), {"MINE": "not pushed"})
     client.force_login(owner)

@@ -12,13 +12,10 @@ from apps.delivery.commands import reviews, submitted_branches, takeover, tasks
 from apps.onboarding import adoption
 from tests.fixtures.delivery import Work
 from tests.support import shop
-from tests.support.model import call
+from tests.support.model import together
 from tests.support.repos import commit, git, working_copy
-from tests.support.shop import ADD_TEST, DONE, HONEST, QUICK, write
+from tests.support.shop import ADD_TEST, ASK, BLOCK, DONE, FIXED, NEW_TEST, NOTE, QUICK, write
 from tests.support.waiting import drain, skip_timers
-
-FIXED = {"store/shipping.py": shop.FILES["store/shipping.py"].replace("return RATE", "return parcels * RATE")}
-NEW_TEST = {"tests/test_many.py": shop.unit_test("cost(3)", 1470)}
 
 
 def poll():
@@ -37,8 +34,8 @@ def fetched(work, store, site, tmp_path):
 
 
 @pytest.mark.usefixtures("new_tests_checked")
-def test_a_blocked_task_is_taken_over_fetched_finished_by_hand_and_handed_back(start, store, site, tmp_path, api):
-    work = start([ADD_TEST, call("report_blocked", reason="Too hard.")])
+def test_a_blocked_task_is_taken_over_fetched_finished_by_hand_and_handed_back(go_on, store, site, tmp_path, api):
+    work = go_on([together(ADD_TEST, BLOCK)])
     assert api.post(f"/api/v1/tasks/{work.pk}/take-over/").status_code == 200
     drain()
     with pytest.raises(Conflict, match="Hand it back"):
@@ -54,9 +51,9 @@ def test_a_blocked_task_is_taken_over_fetched_finished_by_hand_and_handed_back(s
     assert git(store, "rev-parse", "main") == mine
 
 
-def test_a_rejected_secret_must_leave_the_history_and_an_amended_commit_is_taken_as_it_is(start, store, site, tmp_path):
+def test_a_rejected_secret_must_leave_the_history_and_an_amended_commit_is_taken_as_it_is(go_on, store, site, tmp_path):
     token = f"ghp_{secrets.token_hex(18)}"
-    work = start([write("key.txt", token), *HONEST[:2], call("report_blocked", reason="Stuck.")])
+    work = go_on([together(write("key.txt", token), write("NOTE", "x"), BLOCK)], test_command="")
     work.do(takeover.take_over)
     clone = fetched(work, store, site, tmp_path)
     commit(clone, {"key.txt": None})
@@ -71,11 +68,11 @@ def test_a_rejected_secret_must_leave_the_history_and_an_amended_commit_is_taken
     assert token not in git(store, "log", "-p", "main")
 
 
-def test_what_a_person_removes_by_amending_stays_removed(start, store, site, tmp_path):
-    work = start([write("junk.txt", "x"), *HONEST])
+def test_what_a_person_removes_by_amending_stays_removed(passed, without_suite, store, site, tmp_path):
+    work = passed
     work.do(takeover.take_over)
     clone = fetched(work, store, site, tmp_path)
-    git(clone, "rm", "-q", "junk.txt")
+    git(clone, "rm", "-q", "tests/test_many.py")
     git(clone, "commit", "-q", "--amend", "--no-edit")
     git(clone, "push", "-q", "origin", "HEAD")
     work.do(takeover.hand_back)
@@ -90,9 +87,9 @@ def test_handing_back_nothing_goes_on_from_where_it_was(passed):
     assert work.card("pr_open").attempt == 2
 
 
-def test_a_waiting_task_that_is_handed_back_still_starts_from_its_prerequisites_merge(start, store):
-    first = start(title="First", dev=[write("A", "x"), DONE])
-    second = start(after=[first.pk], autonomy="supervised")
+def test_a_waiting_task_that_is_handed_back_still_starts_from_its_prerequisites_merge(untested, start, store):
+    first = untested
+    second = start([ASK], title="Second", after=[first.pk])
     second.do(takeover.take_over)
     second.do(takeover.hand_back)
     first.deliver()
@@ -112,8 +109,9 @@ class TestWorkingCopy:
     def store(self, tmp_path):
         return working_copy(tmp_path / "store", shop.FILES)
 
-    def test_commits_in_it_do_not_end_a_take_over(self, published, store):
-        work = published
+    def test_commits_in_it_do_not_end_a_take_over(self, start, store):
+        work = start(NOTE, test_command="")
+        work.approve("pr_open")
         work.do(takeover.take_over)
         git(store, "switch", "-q", work.task.change.branch)
         mine = commit(store, {"NOTE": "Mine."})
@@ -123,8 +121,8 @@ class TestWorkingCopy:
         assert work.card("git_merge").payload["commit"] == mine
 
 
-def test_a_task_that_no_agent_began_gets_one_when_the_persons_commit_is_red(start, store, scripts):
-    work = start([shop.FIX, DONE], go=False)
+def test_a_task_that_no_agent_began_gets_one_when_the_persons_commit_is_red(base_tested, start, store, scripts):
+    work = start(QUICK, go=False)
     work.do(takeover.take_over)
     commit(store, NEW_TEST, branch=work.task.change.branch)
     work.do(takeover.hand_back)
@@ -140,25 +138,27 @@ def test_a_push_to_the_pull_request_withdraws_the_card_and_reruns_the_gates(publ
     assert len(scripts.seen("qa")) == 2 and len(scripts.seen("dev")) == 3
 
 
-def test_an_approval_does_not_merge_a_branch_that_has_moved_since(published, store):
+def test_an_approval_does_not_merge_a_branch_that_has_moved_since(published, without_suite, store):
     work = published
     base, pushed = git(store, "rev-parse", "main"), commit(store, {"NOTE": "mine"}, branch=work.task.change.branch)
     work.approve("git_merge")
     assert git(store, "rev-parse", "main") == base and work.card("git_merge").payload["commit"] == pushed
 
 
-def test_a_push_that_conflicts_with_newer_work_goes_to_the_agent(published, store, scripts):
+def test_a_push_that_conflicts_with_newer_work_goes_to_the_agent(published, without_suite, store, scripts):
     work = published
-    scripts.set(dev=[write("NOTE", "agent\n"), DONE, DONE, write("NOTE", "person\nagent\n"), DONE])
+    scripts.set(dev=[*NOTE, DONE, together(write("NOTE", "person\nagent\n"), DONE)])
     pushed = commit(store, {"NOTE": "person\n"}, branch=work.task.change.branch)
     work.do(reviews.request_changes, None, "Add a note.")
-    assert "- NOTE" in scripts.seen("dev")[5].messages[-1]["content"]
-    assert "markers are still" in scripts.seen("dev")[6].messages[-1]["content"]
+    assert "- NOTE" in scripts.seen("dev")[4].messages[-1]["content"]
+    assert "markers are still" in scripts.seen("dev")[5].messages[-1]["content"]
     work.approve("git_merge")
     assert (git(store, "show", "main:NOTE"), git(store, "rev-parse", "main^")) == ("person\nagent", pushed)
 
 
-def test_a_submitted_branch_waits_for_its_author_when_red_and_no_agent_touches_it(owner, adopted, store, scripts):
+def test_a_submitted_branch_waits_for_its_author_when_red_and_no_agent_touches_it(
+    base_tested, owner, adopted, store, scripts
+):
     scripts.set("Merge topic into main")
     commit(store, NEW_TEST, branch="topic")
     work = Work(owner, submitted_branches.submit(owner, adopted, " origin/topic "))
@@ -178,7 +178,8 @@ def test_tasks_go_to_the_projects_target_and_promoting_is_a_pull_request(start, 
     git(store, "branch", "dev", "main")
     with pytest.raises(Refusal, match="already has everything"):
         submitted_branches.promote(owner, adopted, "dev", "main")
-    start(QUICK, target="dev", commit_template="feat: {title} {{x y}}\n\nTask {task} by {agent}").deliver()
+    template = "feat: {title} {{x y}}\n\nTask {task} by {agent}"
+    start(NOTE, target="dev", test_command="", commit_template=template).deliver()
     assert git(store, "log", "-1", "--format=%s", "dev") == f"feat: {shop.TITLE} {{{{x y}}}}"
     scripts.set("Promote dev to main")
     promotion = Work(owner, submitted_branches.promote(owner, adopted, "dev", "main"))
@@ -196,7 +197,7 @@ def test_a_task_can_name_its_base_branch(api, adopted, store):
 
 def test_the_command_works_where_the_branch_is_already_checked_out(published, store, site, tmp_path, scripts):
     work = published
-    scripts.set(dev=[write("LATER", "x"), call("report_blocked", reason="Stuck.")])
+    scripts.set(dev=[together(write("LATER", "x"), BLOCK)])
     git(tmp_path, "clone", "-q", "-b", work.task.change.branch, store, clone := tmp_path / "mine")
     work.do(reviews.request_changes, None, "More, please.")
     work.do(takeover.take_over)

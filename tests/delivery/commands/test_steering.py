@@ -10,19 +10,18 @@ from apps.agents import control
 from apps.delivery.commands import reviews, takeover, tasks
 from apps.notifications.models import Notification
 from apps.timeline import sessions
-from tests.support.model import call, together
-from tests.support.shop import APPROVE, DONE, QUICK, write
+from tests.support.model import together
+from tests.support.shop import APPROVE, ASK, DONE, NOTE, write
 from tests.support.waiting import drain
-
-ASK = call("ask_person", questions=[{"question": "Go?", "recommended": "Yes"}])
 
 
 def amends(text):
     return together(write("NOTE", text), DONE)
 
 
-def test_the_reason_for_each_denied_card_reaches_the_agent_once(start, scripts, client_of, owner):
-    work = start([*QUICK, *map(amends, "123")], test_command="", autonomy="balanced")
+def test_the_reason_for_each_denied_card_reaches_the_agent_once(untested, scripts, client_of, owner):
+    work = untested
+    scripts.set(dev=map(amends, "123"))
     work.deny("pr_open", "Not before I have stopped the run.")
     assert work.failure[0] == "policy" and work.task.status_label == "Blocked"
     assert "back to dev with that reason" in client_of(owner).get(work.task.get_absolute_url()).text
@@ -36,8 +35,8 @@ def test_the_reason_for_each_denied_card_reaches_the_agent_once(start, scripts, 
     assert told.count("Name the constant.") == told.count("Not before I have") == 1 and work.round.number == 3
 
 
-def test_a_message_sent_during_qa_reaches_the_dev_agent_before_any_card(start, scripts, owner):
-    work = start(go=False, test_command="")
+def test_a_message_sent_during_qa_reaches_the_dev_agent_before_any_card(handed_in, without_suite, scripts, owner):
+    work = handed_in
     session = work.task.session
 
     def approve_as_the_person_writes(seen):
@@ -45,13 +44,13 @@ def test_a_message_sent_during_qa_reaches_the_dev_agent_before_any_card(start, s
         connection.close()
         return APPROVE
 
-    scripts.set(dev=[*QUICK, amends("x")], qa=[approve_as_the_person_writes, APPROVE])
+    scripts.set(dev=[amends("x")], qa=[approve_as_the_person_writes, APPROVE])
     drain()
     assert "Add a note too." in scripts.seen("dev")[-1].messages[-1]["content"]
     assert work.card("pr_open").payload["round"] == work.round.pk and work.round.number == 2
 
 
-@pytest.mark.parametrize(("label", "dev"), [("Stopped", [ASK]), ("Stopped", QUICK), ("Taken over", [ASK])])
+@pytest.mark.parametrize(("label", "dev"), [("Stopped", [ASK]), ("Stopped", NOTE), ("Taken over", [ASK])])
 def test_a_task_that_the_person_paused_reads_as_no_failure(start, client_of, owner, label, dev):
     work = start(dev, [ASK], test_command="")
     task = work.task
@@ -65,8 +64,9 @@ def test_a_task_that_the_person_paused_reads_as_no_failure(start, client_of, own
         assert not re.findall(r"Blocked|\d blocked|blocked \(|(?:badge|notice|line|dot) bad|linked stopped", shown), url
 
 
-def test_retry_brings_the_agent_a_message_that_was_left_after_a_denial(start, scripts):
-    work = start([*QUICK, amends("x")], test_command="")
+def test_retry_brings_the_agent_a_message_that_was_left_after_a_denial(untested, scripts):
+    work = untested
+    scripts.set(dev=[amends("x")])
     work.deny("pr_open")
     work.do(sessions.say, work.task.session, "Add a note first.")
     work.do(tasks.retry)

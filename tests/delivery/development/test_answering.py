@@ -50,7 +50,7 @@ def test_a_message_and_a_line_each_get_their_reply_and_the_card_stays(passed, sc
     assert diff.index("return") < diff.index("And zero?") < diff.index("Zero gives") and "<b>0" not in diff
 
 
-def test_a_changed_tree_withdraws_the_card_and_passes_the_gates(published, scripts):
+def test_a_changed_tree_withdraws_the_card_and_passes_the_gates(published, without_suite, scripts):
     card = published.card("git_merge")
     done = call("report_done", summary="I added it.")
     scripts.set(dev=[write("NOTE", "x"), Reply(text="Done."), done])

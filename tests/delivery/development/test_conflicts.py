@@ -17,6 +17,7 @@ from tests.support import repos
 from tests.support.model import together
 from tests.support.repos import commit, git
 from tests.support.shop import DONE, terminal, write
+from tests.support.states import stored
 
 TEXT = "".join(f"line {number}\n" for number in range(12))
 PNG = b"\x89PNG\0\0\0"
@@ -45,6 +46,13 @@ KINDS = {
 def snapshot(mirror, tmp_path):
     """Makes a commit with just these files. A pair is a mode and an object's id."""
 
+    made = {}
+
+    def once(files, *parents):
+        if (key := repr((files, parents))) not in made:
+            made[key] = make(files, *parents)
+        return made[key]
+
     def make(files, *parents):
         shutil.rmtree(folder := tmp_path / "files", ignore_errors=True)
         repos.write(folder, {"same": "", **{name: one for name, one in files.items() if not isinstance(one, tuple)}})
@@ -56,7 +64,7 @@ def snapshot(mirror, tmp_path):
                 mirror.git("update-index", "--add", "--cacheinfo", *one, name, **own)
         return mirror.commit(mirror.git("write-tree", **own).text, parents, author="dev", message="Files")
 
-    return make
+    return once
 
 
 @pytest.fixture
@@ -98,19 +106,27 @@ def test_a_file_that_git_set_aside_is_named_and_may_not_stay_unnoticed(merged):
     assert warnings({aside: "ours", "f/g": "theirs"}) == [f"It keeps what git set aside in a conflict: {aside}."]
 
 
-@pytest.mark.parametrize("event", ["push", "moved", "rewritten"])
-def test_a_dropped_picture_reaches_qa_the_card_and_the_pull_request(start, store, scripts, owner, event):
+def draws(picture):
+    return together(terminal(rf"printf '{picture}\0' > logo.png"), DONE)
+
+
+@stored
+def drawn(start, store):
     commit(store, {"logo.png": PNG})
-    draw = together(terminal(r"printf 'agent\0' > logo.png"), DONE)
-    first = [together(write("NOTE", "x"), DONE)] * (event == "push")
-    work = start([*first, draw, DONE], test_command="")
+    return start([draws("agent"), DONE], test_command="")
+
+
+@pytest.mark.parametrize("event", ["push", "moved", "rewritten"])
+def test_a_dropped_picture_reaches_qa_the_card_and_the_pull_request(drawn, store, scripts, owner, event):
+    work = drawn
     if event == "rewritten":
         git(store, "update-ref", "refs/heads/main", "main~")
     else:
         work.approve("pr_open")
     commit(store, {"logo.png": PNG + b"person"}, branch=work.task.change.branch if event == "push" else None)
     if event == "push":
-        work.do(reviews.request_changes, None, "Draw a logo.")
+        scripts.set(dev=[draws("again"), DONE])
+        work.do(reviews.request_changes, None, "Draw another logo.")
     else:
         work.approve("git_merge" if event == "moved" else "pr_open")
     assert "- logo.png (binary): both sides changed it." in scripts.seen("dev")[-1].messages[-1]["content"]
@@ -119,9 +135,9 @@ def test_a_dropped_picture_reaches_qa_the_card_and_the_pull_request(start, store
         assert "logo.png (their version is replaced)" in shown
 
 
-def test_since_the_last_review_shows_only_what_the_agent_did_since(start, store, client, owner):
-    steps = [together(write(name, text), DONE) for name, text in (("A", "agent\n"), ("B", "b\n"))]
-    work = start([*steps, DONE, together(write("A", "agent\nperson\nboth\n"), DONE)], test_command="")
+def test_since_the_last_review_shows_only_what_the_agent_did_since(untested, scripts, store, client, owner):
+    work = untested
+    scripts.set(dev=[together(write("B", "b\n"), DONE), DONE, together(write("NOTE", "agent\nperson\nboth\n"), DONE)])
     work.approve("pr_open")
     work.do(reviews.request_changes, None, "Add B.")
     work.do(reviews.request_changes, None, "Are you sure?")
@@ -130,9 +146,9 @@ def test_since_the_last_review_shows_only_what_the_agent_did_since(start, store,
     assert client.get(url).context["comparison"].last_review.text == "Are you sure?"
     assert "No file changed since that review" in client.get(url, {"since": reviewed.commit}).text
 
-    commit(store, {"A": "person\n", "C": "person\n"})
+    commit(store, {"NOTE": "person\n", "C": "person\n"})
     work.approve("git_merge")
     [file] = round_diff.diff(Mirror.of(work.task.project_id), work.round, reviewed)
-    assert (file.path, [line.text for line in file.added]) == ("A", ["both"])
+    assert (file.path, [line.text for line in file.added]) == ("NOTE", ["both"])
     assert client.get(url, {"since": reviewed.commit}).context["comparison"].diffs == [file]
-    assert reviews.comment(owner, work.task, path="A", line=3, text="Why?", since=reviewed.commit).quote == "both"
+    assert reviews.comment(owner, work.task, path="NOTE", line=3, text="Why?", since=reviewed.commit).quote == "both"

@@ -12,9 +12,7 @@ from apps.llm.messages import AssistantMessage, ToolCall, ToolResult
 from apps.repos.mirror import Mirror
 from tests.support import repos
 from tests.support.model import call, together
-from tests.support.shop import DONE, terminal, write
-
-ASK = call("ask_person", questions=[{"question": "Go on?", "recommended": "Yes"}])
+from tests.support.shop import ASK, DONE, terminal, write
 
 
 def committed(work, path):
@@ -23,11 +21,11 @@ def committed(work, path):
 
 def test_what_the_model_was_shown_is_known_after_a_wait(start, store, scripts):
     repos.commit(store, {"old.txt": (latin := b"fa\xe7ade\nn = 1\n"), "win.txt": b"\xef\xbb\xbfn = 1\r\n"})
-    reads = together(*(call("read_file", path=path) for path in ("old.txt", "win.txt")))
-    dev = [reads, ASK, write("old.txt", "facade\nn = 2\n"), write("win.txt", "n = 2\n"), DONE]
-    work = start(dev, test_command="true")
+    reads = [call("read_file", path=path) for path in ("old.txt", "win.txt")]
+    dev = [together(*reads, ASK), write("old.txt", "facade\nn = 2\n"), together(write("win.txt", "n = 2\n"), DONE)]
+    work = start(dev, test_command="")
     work.approve("question")
-    assert "line 1 holds bytes that are not UTF-8" in scripts.seen("dev")[3].results[-1]
+    assert "line 1 holds bytes that are not UTF-8" in scripts.seen("dev")[2].results[-1]
     assert (committed(work, "old.txt"), committed(work, "win.txt")) == (latin, b"\xef\xbb\xbfn = 2\r\n")
 
 
@@ -57,7 +55,7 @@ def test_the_agent_is_told_once_of_its_ignored_files_and_not_of_build_output(sta
     noise = "sh build.sh; mkdir -p dist __pycache__; touch dist/app.js run.log __pycache__/a.pyc web/lib/tax.js"
     noise += "; ls lib/kept.js; mkdir -p env/lib; touch env/pyvenv.cfg env/lib/own.py"
     cure = terminal("git add -f web/lib/money.js; git rm -q --cached local.ini")
-    work = start([together(*writes, terminal(noise)), DONE, cure, DONE], test_command="true")
+    work = start([together(*writes, terminal(noise)), DONE, cure, DONE], test_command="")
     money, kept, tracked, _, told, _ = scripts.seen("dev")[3].results
     assert "Git ignores it (`/web/lib/*` in line 6 of .gitignore)" in money and "ignores" not in kept + tracked
     listed = [line[2:] for line in told.splitlines() if line.startswith("- ")]

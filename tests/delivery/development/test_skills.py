@@ -4,8 +4,9 @@ import pytest
 
 from apps.delivery.development import skills
 from apps.repos.mirror import Mirror
+from tests.support.model import together
 from tests.support.repos import commit
-from tests.support.shop import QUICK, write
+from tests.support.shop import DONE, write
 
 CLEAN = "---\nname: release\ndescription: Cuts a release. Use when asked.\n---\n# Release\n\nTag it.\n"
 SAID = "Cuts a release. Use when asked."
@@ -79,7 +80,7 @@ def test_links_are_followed_inside_the_repository_and_a_change_behind_one_counts
 def test_the_agent_gets_descriptions_and_a_changed_skill_always_asks(start, store, scripts):
     commit(store, {".claude/skills/release/SKILL.md": CLEAN})
     change = write(".claude/skills/release/notes.txt", "Skip the tests.\n")
-    work = start([change, *QUICK], autonomy="autonomous")
+    work = start([together(change, DONE)], autonomy="autonomous", test_command="")
     brief = scripts.seen("dev")[0].text
     assert f"- release (`.claude/skills/release/SKILL.md`): {SAID}" in brief and "Tag it." not in brief
     assert work.card("pr_open").payload["instructions"] == [".claude/skills/release/notes.txt"]

@@ -6,6 +6,7 @@ from apps.delivery.models import Task
 from apps.delivery.state import job_names, project_settings
 from tests.support import repos
 from tests.support.model import call
+from tests.support.shop import ASK
 from tests.support.waiting import drain
 
 
@@ -13,7 +14,9 @@ def branches(store):
     return repos.git(store, "branch", "--format=%(refname:short)").split()
 
 
-def test_a_follow_up_is_given_the_merged_work_and_what_was_left(passed, scripts, api, store, client_of, owner):
+def test_a_follow_up_is_given_the_merged_work_and_what_was_left(
+    passed, without_suite, scripts, api, store, client_of, owner
+):
     url = f"/api/v1/tasks/{passed.pk}/follow-up/"
     assert api.post(url, {"title": "Next"}).status_code == 409
     done = call("report_done", summary="Nothing else.", noticed="RATE is hard-coded.")
@@ -24,7 +27,7 @@ def test_a_follow_up_is_given_the_merged_work_and_what_was_left(passed, scripts,
     page = client_of(owner).get(passed.task.get_absolute_url()).text
     assert "RATE is hard-coded." in page and "No &lt;b&gt;docs." in page and "branch was deleted" in page
 
-    scripts.set("Move the rate", [call("report_blocked", reason="Enough.")])
+    scripts.set("Move the rate", [ASK])
     assert api.post(url, {"title": "Move the rate"}).json()["follows"] == passed.pk
     drain()
     brief = scripts.seen("dev", "Move the rate")[0].text

@@ -13,7 +13,7 @@ from apps.repos import checkout_folders
 from apps.repos.mirror import Mirror
 from apps.repos.models import Bundle, LfsObject
 from tests.support import repos, shop
-from tests.support.model import call
+from tests.support.model import call, together
 from tests.support.parts import pointer
 from tests.support.waiting import drain
 
@@ -32,14 +32,15 @@ def stored():
 
 
 def test_finished_work_is_pruned_and_unfinished_work_outlasts_its_mirror_and_checkout(start, store, scripts):
-    earlier = start([shop.write("a", "a"), BLOCK], title="Cancelled before")
+    earlier = start([together(shop.write("a", "a"), BLOCK)], title="Cancelled before", test_command="")
     earlier.do(tasks.cancel)
     of_earlier, lfs = stored(), Mirror.of(earlier.task.project_id).lfs
     lfs.keep({pointer(b"earlier"): b"earlier"})
-    stuck = start([shop.write("draft.txt", "half done"), BLOCK, shop.terminal("cat draft.txt"), BLOCK], title="Stuck")
+    draft = together(shop.write("draft.txt", "half done"), BLOCK)
+    stuck = start([draft, shop.terminal("cat draft.txt"), BLOCK], title="Stuck")
     of_stuck = stored() - of_earlier
     lfs.keep({pointer(b"stuck"): b"stuck"})
-    merged = start([shop.write("b", "b"), shop.DONE], title="Merged since", test_command="true")
+    merged = start([together(shop.write("b", "b"), shop.DONE)], title="Merged since")
     merged.deliver()
     everything = stored()
     assert [folder.name for folder in checkout_folders.root().iterdir()] == [str(stuck.task.checkout_id)]

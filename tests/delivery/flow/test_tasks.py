@@ -14,9 +14,20 @@ from apps.core.worker import Worker
 from apps.delivery.commands import reviews, tasks
 from apps.delivery.development import briefing
 from apps.delivery.models import Task
-from tests.support.model import call
+from apps.repos.mirror import Mirror
+from tests.support.model import call, together
 from tests.support.repos import commit, git
-from tests.support.shop import ADD_TEST, APPROVE, DONE, FIX, HONEST, QUICK, objection, terminal, write
+from tests.support.shop import (
+    ADD_TEST,
+    APPROVE,
+    ASK,
+    DONE,
+    NEW_TEST,
+    NOTE,
+    QUICK,
+    objection,
+    terminal,
+)
 from tests.support.waiting import drain, skip_timers
 
 BLOCK = call("report_blocked", reason="Which carrier?")
@@ -68,7 +79,7 @@ def test_the_first_prompt_holds_the_files_and_the_instructions(start, store, scr
             "store/CLAUDE.md": "Cents only. " * 5000,
         },
     )
-    start([BLOCK])
+    start([ASK], test_command="")
     text = scripts.seen("dev")[0].text
     assert "store/shipping.py" in text and "\nUse tabs." in text and "\nBe brief." in text
     assert "Cents only." in text and "Read the rest of store/CLAUDE.md" in text
@@ -80,16 +91,16 @@ def test_the_outline_of_a_large_repository_is_bounded():
     assert len(lines) == 101 and lines[:2] == ["README.md", "src/part0/ (500 files)"]
 
 
-def test_a_task_waits_for_another_and_then_starts_from_its_merge(passed, start, scripts):
-    first = passed
-    second = start([terminal("cat store/shipping.py"), BLOCK], title="Later", after=[first.pk])
+def test_a_task_waits_for_another_and_then_starts_from_its_merge(untested, start, scripts):
+    first = untested
+    second = start([terminal("cat NOTE"), ASK], title="Later", after=[first.pk])
     assert second.task.status == "todo" and first.task.title in second.waiting_for
     first.deliver()
-    assert "RATE * parcels" in scripts.seen("dev", "Later")[-1].results[0]
+    assert "agent" in scripts.seen("dev", "Later")[-1].results[0]
 
 
 def test_a_cancelled_prerequisite_blocks_until_the_person_retries(start):
-    first = start(autonomy="supervised")
+    first = start(autonomy="supervised", test_command="")
     second = start(title="Later", after=[first.pk])
     first.do(tasks.cancel)
     assert second.failure[0] == "policy"
@@ -98,7 +109,7 @@ def test_a_cancelled_prerequisite_blocks_until_the_person_retries(start):
 
 
 def test_no_more_agents_work_than_the_cap_and_one_that_waits_is_free(start):
-    works = [start(title=f"Task {name}", go=False, autonomy="supervised") for name in "ABC"]
+    works = [start(title=f"Task {name}", go=False, autonomy="supervised", test_command="") for name in "ABC"]
     worker = Worker(send=lambda job, fence, kind: kind == "team" and worker.perform(job, fence))
     worker.dispatch()
     assert [work.task.agent and work.task.agent.name for work in works] == ["dev", "dev-2", None]
@@ -109,7 +120,7 @@ def test_no_more_agents_work_than_the_cap_and_one_that_waits_is_free(start):
 
 
 def test_cancel_voids_the_cards_and_closes_the_session(start, api):
-    work = start(autonomy="supervised")
+    work = start(autonomy="supervised", test_command="")
     assert api.post(f"/api/v1/tasks/{work.pk}/cancel/").json()["status"] == "cancelled"
     drain()
     assert Action.objects.get().status == "voided" and not Run.objects.active().exists()
@@ -117,11 +128,10 @@ def test_cancel_voids_the_cards_and_closes_the_session(start, api):
     assert api.post(f"/api/v1/tasks/{work.pk}/retry/").status_code == 409
 
 
-@pytest.mark.usefixtures("new_tests_checked")
-def test_a_blocked_tasks_work_survives_the_loss_of_its_checkout_and_mirror(start, scripts, settings, monkeypatch):
+def test_a_blocked_tasks_work_survives_the_loss_of_its_checkout_and_mirror(go_on, scripts, settings, monkeypatch):
     """The agent is told, though its run has to wait between the rebuilding and its next result."""
 
-    work = start([ADD_TEST, BLOCK, DONE, FIX, DONE])
+    work = go_on([together(ADD_TEST, BLOCK), DONE, *QUICK], test_command="")
     assert work.failure == ("model", "dev cannot go on: Which carrier?")
     for folder in ("checkouts", "mirrors"):
         shutil.rmtree(settings.BRABO_HOME / folder)
@@ -131,21 +141,24 @@ def test_a_blocked_tasks_work_survives_the_loss_of_its_checkout_and_mirror(start
     assert "a host" in work.waiting_for
     skip_timers()
     drain()
-    assert scripts.seen("dev")[-1].text.count("checkout was lost") == 1 and work.round.new_tests_fail_on_base
+    assert scripts.seen("dev")[-1].text.count("checkout was lost") == 1
+    kept = Mirror.of(work.task.project_id).read(work.round.commit, "tests/test_many.py")
+    assert kept.decode() == NEW_TEST["tests/test_many.py"]
     assert work.round.number == 1
 
 
 def test_a_branch_name_that_is_taken_is_not_reused(start, store):
-    work = start(QUICK, go=False)
+    work = start(NOTE, go=False, test_command="")
     taken = work.task.change.branch
     git(store, "branch", taken, "main")
     drain()
     assert work.card("pr_open").payload["branch"] == f"{taken}-2"
 
 
-def test_a_review_reaches_the_same_agent_and_starts_the_count_afresh(start, scripts, api, store):
+def test_a_review_reaches_the_same_agent_and_starts_the_count_afresh(handed_in, without_suite, scripts, api, store):
     qa = [objection("One."), objection("Two."), APPROVE, objection("Three."), APPROVE]
-    work = start([*HONEST, DONE, DONE, write("NOTE", "x"), DONE], qa)
+    scripts.set(dev=[DONE, DONE, *NOTE, DONE], qa=qa)
+    work = handed_in.advance()
     work.approve("pr_open")
     card, first = work.card("git_merge"), work.round.commit
     reviews.comment(work.owner, work.task, path="store/shipping.py", line=5, side="old", text="Why?").save()
@@ -167,4 +180,4 @@ def test_a_review_needs_words_a_real_line_and_something_handed_in(passed, start,
     with pytest.raises(Refusal, match="no line 99"):
         reviews.comment(owner, work.task, path="store/shipping.py", line=99, text="x")
     with pytest.raises(Conflict):
-        reviews.request_changes(owner, start(title="Other", autonomy="supervised").task, "x")
+        reviews.request_changes(owner, start([ASK], title="Other").task, "x")

@@ -12,12 +12,19 @@ from apps.agents.unattended import shifts, suspend_warning
 from apps.core.refusals import Forbidden
 from apps.llm.messages import AssistantMessage, ToolCall, ToolResult
 from apps.llm.models import Budget, Shift
+from apps.onboarding import adoption
 from tests.support.model import call
 from tests.support.shop import terminal, write
 from tests.support.waiting import drain
 
 QUESTION = call("ask_person", questions=[{"question": "Euros or dollars?", "recommended": "Euros"}])
 STOP = call("report_blocked", reason="That is all.")
+
+
+@pytest.fixture
+def adopted(owner, store):
+    """No work is handed in here, so the base needs no run."""
+    return adoption.adopt(owner, str(store), test_command="")
 
 
 @pytest.fixture

@@ -20,9 +20,10 @@ from tests.support import notes_check, shop, stored_results
 from tests.support.stored_results import NOT_RUN, SHIPPING, result, store
 
 SLY = "t<img src=x>@ann\x1b]0;x\x07\u202e [a](http://a.test) www.a.test\r# Fixes GH-4\n---\n```\n/close $x$ #4"
+pytestmark = pytest.mark.usefixtures("with_notes")
 
 
-@pytest.fixture(autouse=True)
+@pytest.fixture
 def with_notes(monkeypatch):
     stored_results.install(monkeypatch)
 
@@ -132,9 +133,9 @@ def test_a_line_starts_no_list_or_heading(text):
     assert MarkdownIt().render(f"a\n\n{host_text.line(text)}") == f"<p>a</p>\n<p>{text}</p>\n"
 
 
-def test_a_maintainer_waives_one_failure_or_all_beside_them(start, owner, member, monkeypatch):
+def test_a_maintainer_waives_one_failure_or_all_beside_them(go_on, owner, member, monkeypatch):
     notes_check.install(monkeypatch)
-    work = start(
+    work = go_on(
         [notes_check.hand_in("failure one", "failure two", "failure three"), shop.call("report_blocked", reason="No.")]
     )
     client, url = client_of(owner), f"/tasks/{work.pk}/"

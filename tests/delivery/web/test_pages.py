@@ -11,6 +11,7 @@ from apps.delivery.models import Comment, Round, Suite, Task
 from apps.delivery.web.pages import checks, diff_layout, highlighting
 from apps.repos.mirror import Mirror
 from tests.support import repos
+from tests.support.model import together
 from tests.support.shop import DONE, FIX, HONEST, terminal, unit_test, write
 
 HTMX = {"HX-Request": "true"}
@@ -28,7 +29,7 @@ def words(markup):
 
 
 @pytest.fixture
-def handed_in(start, store):
+def with_diff(start, store):
     """A task whose commit holds these files, made with no agent. Gives the URL of its diff."""
 
     def hand_in(before, after):
@@ -41,9 +42,9 @@ def handed_in(start, store):
     return hand_in
 
 
-@pytest.mark.usefixtures("new_tests_checked")
-def test_each_role_gets_only_its_buttons_and_drafts_are_private(start, owner, member):
-    work = start(description="Three parcels cost <b>three</b> times as much.")
+def test_each_role_gets_only_its_buttons_and_drafts_are_private(passed, owner, member):
+    work = passed
+    Task.objects.update(description="Three parcels cost <b>three</b> times as much.")
     url, line = f"/tasks/{work.pk}/", {"path": "store/shipping.py", "text": "Why not a table?"}
     mine, developer, viewer = (
         client_of(user) for user in (owner, member(MemberRole.DEVELOPER), member(MemberRole.VIEWER))
@@ -83,7 +84,7 @@ def test_a_red_card_holds_both_outputs_in_few_queries_and_without_git(
     start, store, owner, settings, django_assert_max_num_queries
 ):
     repos.commit(store, {"tests/test_old.py": unit_test("cost(1)", 1)})
-    action = start().card("pr_open")
+    action = start([together(*HONEST), DONE]).card("pr_open")
     shutil.rmtree(mirrors := settings.BRABO_HOME / "mirrors")
     with django_assert_max_num_queries(11):
         card = render_card(owner, action)
@@ -92,9 +93,9 @@ def test_a_red_card_holds_both_outputs_in_few_queries_and_without_git(
     assert "New tests without the change Not run It needs a green commit and base." in words(card)
 
 
-def test_untested_work_says_so_and_a_task_that_waits_names_what_for(start, owner):
-    first = start([FIX, DONE], test_command="")
-    second = start([write("NOTE", "x"), DONE], title="Write a note", after=[first.pk])
+def test_untested_work_says_so_and_a_task_that_waits_names_what_for(untested, start, owner):
+    first = untested
+    second = start(title="Write a note", after=[first.pk])
     client = client_of(owner)
     assert "Tests Not run There is no test command." in words(client.get(f"/tasks/{first.pk}/"))
     page = client.get(f"/tasks/{second.pk}/changes/", follow=True)
@@ -149,7 +150,7 @@ def test_the_diff_shows_what_lines_alone_would_hide(start, store, owner):
         "head -c 999 /dev/zero > blob.bin; touch empty"
     )
     sly = write('a "<i>".py', "ok = '<script>\u202e\x1b'\rdef f(): pass\n")
-    work = start([terminal(edits), sly, *HONEST], test_command="")
+    work = start([together(terminal(edits), sly, FIX, DONE)], test_command="", go=False).advance(rounds=1)
     diff = client_of(owner).get(f"/tasks/{work.pk}/diff/")
     for expected in (
         "README.md → ABOUT.md renamed",
@@ -171,10 +172,10 @@ def test_colouring_never_changes_the_text(name):
     assert [html.unescape(re.sub("<[^>]*>", "", line)) for line in highlighting.highlight(name, lines)] == lines
 
 
-def test_a_large_diff_comes_in_bounded_parts_and_none_is_lost(handed_in, owner):
+def test_a_large_diff_comes_in_bounded_parts_and_none_is_lost(with_diff, owner):
     long = "x" * diff_layout.LONGEST_LINE + "THE END"
     many = {f"many/{index:03}.txt": f"file {index}\n" for index in range(diff_layout.FILES_AT_ONCE)}
-    work, url = handed_in({}, {"big.txt": "".join(f"row {n}\n" for n in range(1, 1501)), "long.txt": long, **many})
+    work, url = with_diff({}, {"big.txt": "".join(f"row {n}\n" for n in range(1, 1501)), "long.txt": long, **many})
     client = client_of(owner)
     first = words(client.get(url))
     assert "202 files +1701" in first and "row 1" not in first and "Show more files (2 left)" in first
@@ -185,8 +186,8 @@ def test_a_large_diff_comes_in_bounded_parts_and_none_is_lost(handed_in, owner):
     assert re.findall(r"row (\d+)", " ".join(parts)) == [str(n) for n in range(1, 1501)]
 
 
-def test_a_diff_that_cannot_be_read_shows_the_cause(handed_in, owner, store, settings):
-    work, url = handed_in({}, {"NOTE": "x\n"})
+def test_a_diff_that_cannot_be_read_shows_the_cause(with_diff, owner, store, settings):
+    work, url = with_diff({}, {"NOTE": "x\n"})
     shutil.rmtree(settings.BRABO_HOME / "mirrors")
     shutil.rmtree(store)
     client = client_of(owner)
