@@ -46,17 +46,17 @@ class _Log(RotatingFileHandler):
 
 class Child:
     def __init__(self, home: Home, program: Program, *, held: bool = False) -> None:
-        """The input of a child that is `held` stays open until `release`."""
-        self.home, self.program, self._held = home, program, held
+        """If it is `held`, its first process's input stays open until `release`. Otherwise there is none."""
+        self.home, self.program = home, program
         self.log_path = home.logs / f"{program.name}.log"
         self.last_lines: deque[str] = deque(maxlen=12)
         self.deaths = 0
         self._log = _Log(self.log_path, maxBytes=LOG_BYTES, backupCount=1, encoding="utf-8")
         self._restart_at: float | None = None
         self._family: list[psutil.Process] = []
-        self._start()
+        self._start(subprocess.PIPE if held else subprocess.DEVNULL)
 
-    def _start(self) -> None:
+    def _start(self, stdin: int = subprocess.DEVNULL) -> None:
         self.program.before_start()
         self.last_lines.clear()
         inherited = {name: value for name, value in os.environ.items() if not name.startswith(NOT_INHERITED)}
@@ -65,7 +65,7 @@ class Child:
             self.program.command,
             cwd=self.home.empty_folder(),
             env=inherited | ours | (self.program.environment or {}),
-            stdin=subprocess.PIPE if self._held else subprocess.DEVNULL,
+            stdin=stdin,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             pass_fds=self.program.descriptors,
@@ -92,8 +92,7 @@ class Child:
                     self._log.handle(logging.makeLogRecord({"msg": line}))
 
     def release(self, message: str = "") -> None:
-        """Ends its input with this message. A process that takes its place gets none."""
-        self._held = False
+        """Ends its input with this message."""
         with suppress(BrokenPipeError), cast(IO[bytes], self.process.stdin) as given:
             given.write(message.encode())
 
@@ -133,6 +132,4 @@ class Child:
         if self._watchdog.returncode is None:
             self._watchdog.communicate()
         self.process.wait()
-        if self.process.stdin:
-            self.process.stdin.close()
         self._reader.join(1)

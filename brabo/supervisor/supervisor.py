@@ -59,9 +59,7 @@ class Supervisor:
         say(f"Starting Brabo on the data folder {self.home.path}")
         self.home.make_sockets_folder()
         self._launch(self.servers, programs.embedded(self.home, say))
-        self.clients.append(web := Child(self.home, programs.web(listener), held=True))
-        self._start_worker(port)
-        web.release()
+        self._start_web_and_worker(listener, port)
         deadline = time.monotonic() + READY_SECONDS
         self._supervise(until=lambda: _is_healthy(port) or time.monotonic() > deadline)
         if time.monotonic() > deadline:
@@ -77,21 +75,23 @@ class Supervisor:
     def _launch(self, group: list[Child], these: Iterable[Program]) -> None:
         group.extend(Child(self.home, program) for program in these)
 
-    def _start_worker(self, port: int) -> None:
-        """Has the worker prepare the database first, which spares the start a third load of Django.
+    def _start_web_and_worker(self, listener: socket.socket, port: int) -> None:
+        """Both load Django at once. The worker then prepares the database, and the web server waits for that.
 
         The starting model's key goes through a pipe, since a process's environment can be read for as long as it runs.
         """
+        web = Child(self.home, programs.web(listener), held=True)
         worker = Child(self.home, programs.worker(self._hear), held=True)
         try:
             key = os.environ.get("BRABO_MODEL_KEY", "")
             worker.release(json.dumps({"port": port, "link": not self.temporary, "model_key": key}))
             self._supervise(until=lambda: "prepared" in self._reported or worker.process.poll() is not None)
         finally:
-            self.clients.append(worker)  # Only now, since one that took its place would prepare nothing.
+            self.clients += [web, worker]  # Kept alive only from now on, since a successor is not held.
         if "prepared" not in self._reported:
             _end([worker])
             raise InfraFailure(self._reported["error"]) if "error" in self._reported else _gave_up(worker)
+        web.release()
 
     def _hear(self, line: str) -> bool:
         if not line.startswith(REPORT):

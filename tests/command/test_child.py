@@ -37,20 +37,12 @@ def test_a_dead_child_takes_its_own_children_along(start):
     wait_for("the grandchild's end", lambda: not is_alive(grandchild))
 
 
-def test_a_child_is_held_until_its_release_however_often_it_starts(start):
-    child = start("sh", "-c", 'test -p /dev/stdin && echo Waiting; echo "Given: $(cat)"', held=True)
-
-    def replace():
-        first = child.process
-        wait_for("another", lambda: child.keep_alive() is None and child.process is not first)
-
-    child.process.kill()
-    replace()
-    wait_for("it to wait", lambda: list(child.last_lines) == ["Waiting"])
+def test_a_held_child_waits_for_its_message_and_its_successor_gets_none(start):
+    child = start("sh", "-c", 'echo Waiting; echo "Given: $(cat)"', held=True)
+    wait_for("it to wait", lambda: child.last_lines)
     child.release("an order")
     wait_for("the order", lambda: "Given: an order" in child.last_lines)
-    replace()
-    wait_for("no order", lambda: list(child.last_lines) == ["Given:"])
+    wait_for("its successor", lambda: not child.keep_alive() and "Given:" in child.last_lines)
 
 
 def test_a_log_is_bounded_and_keeps_the_end(start, tmp_path):
