@@ -26,6 +26,7 @@ from apps.planning.roles import inquiries
 from apps.timeline.models import Event
 from tests.support.instance import Instance
 from tests.support.polling import wait_for
+from tests.support.switches import switch_off
 from tests.support.waiting import drain
 
 LINES = script.load().lines
@@ -68,6 +69,7 @@ def tour(owner, site):
 
 
 def test_planning_gets_through_whatever_the_person_answers(tour):
+    switch_off(tour.project)
     tour.do(decisions.decide, tour.go_to("question"), approve=True, answer=["The tallest"])
     tour.do(briefs.say, tour.brief, "Add currencies.")
     assert (tour.said(LINES.other_answer), tour.said(LINES.interrupted), tour.step.kind) == (1, 1, "ready")
