@@ -44,7 +44,9 @@ def sign_of(task: Task, round: Round, mirror: Mirror, host: GitHost | None, chec
     """What shows that the repository has CI, or blank. A push into a person's own working copy starts none."""
     if is_working_copy(mirror):
         return ""
-    for commit in dict.fromkeys([round.commit, round.base, mirror.tip(task.change.target) or round.base]):
+    # A batch's branch may yet be made from the batch's own target, or catch up with it.
+    targets = [task.change.target, *([task.batch.target] if task.batch else [])]
+    for commit in dict.fromkeys(filter(None, [round.commit, round.base, *map(mirror.tip, targets)])):
         if paths := list(filter(sensitive.is_ci, mirror.paths(commit))):
             return f"it has {min(paths, key=workflows.is_only_called)}"
     if checks is None:

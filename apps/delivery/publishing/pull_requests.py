@@ -111,6 +111,8 @@ def _about_ci(task: Task, round: Round, kind: type[kinds.Publishing]) -> dict[st
     hands_over_batch = kind is kinds.BatchPrOpen and host and batch and batch_ci.has_unseen_code(batch)
     if kind is kinds.PrOpen or not (hands_over_batch or ci.has_new_code(mirror, round)):
         return {}
+    with host_retries.with_repository():
+        mirror.fetch()
     checks = ci.check_names(task, host)
     sign = ci.sign_of(task, round, mirror, host, checks)
     if kind is kinds.BatchPush:

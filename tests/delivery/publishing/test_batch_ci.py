@@ -108,6 +108,13 @@ def test_a_push_that_may_start_ci_asks_and_the_forecast_follows_the_policy(write
     assert "Run as a batch" in (page := forecast()) and "may start CI" not in page
 
 
+@pytest.mark.parametrize("files", [{}])
+def test_ci_that_the_target_gained_since_the_task_began_asks(ready, night, github, path):
+    github.push(path, "main", {WORKFLOW: "on: push\n"})
+    night(ready)
+    assert WORKFLOW in ready.card("batch_push").policy_reason
+
+
 def test_a_check_that_no_workflow_made_asks(write_task, night, github, path, adopted):
     host = connections.of(adopted.pk)
     status = {"context": "preview", "state": "success", "description": "Deployed"}
