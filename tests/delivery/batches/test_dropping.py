@@ -7,7 +7,7 @@ from apps.actions.models import Action
 from apps.core.refusals import Conflict
 from apps.delivery.batches import control
 from apps.delivery.commands import reviews, takeover, tasks
-from apps.delivery.models import Batch, Change
+from apps.delivery.models import Batch, Change, Task
 from tests.delivery.batches.parts import GIVES_UP, files, reaches, writes
 from tests.support.model import together
 from tests.support.repos import commit, git
@@ -77,7 +77,9 @@ def test_a_drop_from_the_page_keeps_what_the_target_changed_and_deleted(by_hand,
     assert git(store, "show", "main:list") == "A\n2\n3\n4\nmain"
 
 
-def test_dropped_work_does_not_come_back_in_a_rebased_copy(by_hand, push_b, store, scripts):
+@pytest.mark.parametrize("fetched", [False, True])
+def test_dropped_work_does_not_come_back_in_a_rebased_copy(by_hand, push_b, store, scripts, fetched):
+    Task.objects.filter(pk=by_hand.b.pk).update(handed_out=fetched)
     scripts.set("Part B.", [writes("list", "1\nB\n3\n4\n5\n")])
     commit(store, {"M": "newer"})
     push_b({"list": "A\nB\n3\n4\n5\n"})
