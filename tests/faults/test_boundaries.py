@@ -26,7 +26,7 @@ from apps.sandbox.models import Host
 from tests.autofix.conftest import FILES, GIVE_UP, NEW_PAGE, Manual
 from tests.faults.stops import Death, Stops
 from tests.onboarding.conftest import Wizard
-from tests.onboarding.test_fixing import QUICK, Red
+from tests.onboarding.test_fixing import QUICK, Red, after_a_trial
 from tests.support import acp, insights, mcp, plans, repos, shop
 from tests.support.model import call, together
 from tests.support.waiting import drain
@@ -256,7 +256,7 @@ def test_a_history_is_accepted_and_a_problem_becomes_one_task(owner, tmp_path, s
 
 @stopping("change_environment")
 def test_an_environment_is_changed_once(owner, api, model, tmp_path):
-    red = Red(owner, api, model, tmp_path)
+    red = Red(owner, api, model, after_a_trial(owner, api, tmp_path, "false"))
     red.fix(*QUICK)
     red.decide()
     assert red.standing == ("passed", "applied") and statuses("change_environment") == ["executed"]
