@@ -104,6 +104,7 @@ def photograph_task(page: Page, repository: Path, thread_seen: threading.Event) 
 
     page.get_by_role("button", name="Start the task").click()
     expect(page.locator(".message.streaming")).to_contain_text("The tests pass.")
+    expect(page.locator("#session-model")).to_contain_text("in 4 calls")
     page.set_viewport_size({"width": WIDTH, "height": 1000})
     page.evaluate("scrollTo(0, 0)")
     save(page, "start-thread")

@@ -36,6 +36,8 @@ const stored = (id) => events.querySelector(`#message-${CSS.escape(id)}`);
 function store({ last, html }) {
   thread.dataset.after = last;
   const items = [...parse(html).children];
+  // An agent's step wakes no other page, but it changes what this one says was spent.
+  if (items.some((item) => item.matches(":has(> [data-tool], > .by-agent)"))) document.dispatchEvent(new Event("brabo:changed"));
   events.append(...items);
   items.forEach((item) => htmx.process(item));
   fold();
