@@ -8,10 +8,10 @@ from django.contrib import admin
 from django.contrib.auth.decorators import login_required
 from django.urls import URLResolver, include, path, re_path
 from django.views.generic import RedirectView
-from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSplitView
+from drf_spectacular.views import SpectacularSwaggerSplitView
 
 from apps.accounts.views import admin_sign_in
-from brabo.http import errors, flower, health
+from brabo.http import errors, flower, health, schema
 
 
 def _routes(module: str) -> list[URLResolver]:
@@ -25,7 +25,7 @@ _swagger_policy = csp_update({"style-src": ["'self'", "'unsafe-inline'"], "img-s
 
 urlpatterns = [
     path("healthz", health.healthz, name="healthz"),
-    path("api/v1/schema/", SpectacularJSONAPIView.as_view(), name="schema"),
+    path("api/v1/schema/", schema.Schema.as_view(), name="schema"),
     path("api/v1/", include((_routes("api"), "api"))),
     path("api/docs/", login_required(_swagger_policy(SpectacularSwaggerSplitView.as_view())), name="api-docs"),
     re_path(r"^api/(?!docs$)", errors.unknown_route),

@@ -29,8 +29,8 @@ def membership_of(user: User) -> Membership:
 
 
 def role_of(user: User, workspace_id: int) -> MemberRole | None:
-    membership = Membership.objects.filter(user=user, workspace_id=workspace_id).first()
-    return MemberRole(membership.role) if membership and user.is_active else None
+    roles = Membership.objects.filter(user=user, workspace_id=workspace_id).values_list("role", flat=True)
+    return MemberRole(roles[0]) if roles and user.is_active else None
 
 
 def has_role(user: User, workspace_id: int, needed: MemberRole) -> bool:

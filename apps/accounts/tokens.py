@@ -4,8 +4,6 @@ import hashlib
 import secrets
 from datetime import timedelta
 
-from django.db.models import Q
-from django.db.models.functions import Now
 from django.utils import timezone
 
 from apps.accounts.models import Membership, Token, User
@@ -36,8 +34,12 @@ def issue(
 
 
 def find(secret: str, *purposes: Token.Purpose) -> Token | None:
-    valid = Token.objects.filter(Q(expires_at=None) | Q(expires_at__gt=Now()), user__is_active=True)
-    return valid.select_related("user", "membership").filter(digest=digest(secret), purpose__in=purposes).first()
+    """The token, if it is in force for one of these purposes."""
+    for token in Token.objects.select_related("user", "membership").filter(digest=digest(secret)):
+        has_expired = token.expires_at and token.expires_at <= timezone.now()
+        if token.purpose in purposes and token.user.is_active and not has_expired:
+            return token
+    return None
 
 
 def redeem(secret: str) -> User | None:

@@ -22,7 +22,7 @@ def looser_policy(get_response: Handler) -> Handler:
     from csp.decorators import csp_update  # It reads the settings.
 
     loosened: Handler = csp_update(LOOSER_POLICY)(get_response)
-    return lambda request: (loosened if request.path.startswith(reverse("admin:index")) else get_response)(request)
+    return lambda request: (loosened if request.path.startswith("/admin/") else get_response)(request)
 
 
 def _audit_screens(request: HttpRequest) -> list[dict[str, Any]]:

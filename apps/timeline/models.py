@@ -16,6 +16,9 @@ class SessionQuerySet(models.QuerySet["Session"]):
     def visible_to(self, user: User) -> "SessionQuerySet":
         return self.filter(workspace__memberships__user=user, project__removed_at=None)
 
+    def count_events(self) -> int:
+        return int(self.aggregate(count=models.Sum("last_seq", default=0))["count"])
+
 
 class Session(models.Model):
     class Kind(models.TextChoices):

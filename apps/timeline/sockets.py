@@ -15,7 +15,6 @@ from channels.db import database_sync_to_async
 from channels.generic.websocket import AsyncJsonWebsocketConsumer, AsyncWebsocketConsumer
 from channels.routing import URLRouter
 from django.conf import settings
-from django.db.models import Sum
 from django.urls import path, re_path
 from uvicorn.protocols.utils import ClientDisconnected
 
@@ -33,6 +32,8 @@ class PageSocket(AsyncJsonWebsocketConsumer):
     """A socket that is open only to Brabo's own pages, and only while the person is signed in and a member."""
 
     sender: asyncio.Task[None] | None = None
+    after: int | None = None
+    """How many events the page has, which it first says in `?after=`."""
 
     def subscriptions(self) -> list[str]:
         """The groups to listen to. There are none for someone who may not listen."""
@@ -44,6 +45,11 @@ class PageSocket(AsyncJsonWebsocketConsumer):
     async def connect(self) -> None:
         self.user = cast(User, self.scope["user"])
         self.woken = asyncio.Event()
+        for after in parse_qs(self.scope["query_string"].decode("latin-1")).get("after", ()):
+            if not (after.isdecimal() and len(after) < 19):
+                await self.close()
+                return
+            self.after = int(after)
         # Cookies are shared between the ports of one host, so the port must match too.
         headers = {name: value.decode("latin-1") for name, value in self.scope["headers"]}
         own = [*(f"{scheme}://{headers.get(b'host')}" for scheme in ("http", "https")), *settings.CSRF_TRUSTED_ORIGINS]
@@ -91,7 +97,7 @@ class PageSocket(AsyncJsonWebsocketConsumer):
 
 
 class WorkspaceSocket(PageSocket):
-    events_told: int | None = None
+    """Says "changed" whenever the person's workspaces have another number of events than the page has."""
 
     def subscriptions(self) -> list[str]:
         return [live.workspace_group(workspace.pk) for workspace in access.workspaces_of(self.user)]
@@ -100,25 +106,22 @@ class WorkspaceSocket(PageSocket):
         self.woken.set()
 
     async def catch_up(self) -> None:
-        if (count := await self.count_events()) != self.events_told:
-            self.events_told = count
+        if (count := await self.count_events()) != self.after:
+            self.after = count
             await self.send_json({"type": "changed"})
 
     @database_sync_to_async
     def count_events(self) -> int:
-        return int(Session.objects.visible_to(self.user).aggregate(count=Sum("last_seq", default=0))["count"])
+        return Session.objects.visible_to(self.user).count_events()
 
 
 class ThreadSocket(PageSocket):
     """Sends the events after the number in `?after=`, then each new one, and the bubbles of agents who speak."""
 
+    after: int = 0
+
     async def connect(self) -> None:
         self.session_id: int = self.scope["url_route"]["kwargs"]["pk"]
-        after = parse_qs(self.scope["query_string"].decode("latin-1")).get("after", ["0"])[0]
-        if not (after.isdecimal() and len(after) < 10):
-            await self.close()
-            return
-        self.after = int(after)
         self.bubbles: dict[str, Message] = {}
         self.look_at = 0.0
         """Until then, a bubble's update is no reason to ask the database for events."""

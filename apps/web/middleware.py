@@ -1,6 +1,7 @@
-"""How pages answer a refusal, so that no view has to."""
+"""What every page needs, so that no view has to: its answer to a refusal, and where its socket starts."""
 
 from collections.abc import Callable
+from typing import Any
 
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect, JsonResponse
@@ -8,7 +9,9 @@ from django.shortcuts import render, resolve_url
 from django_htmx.http import HttpResponseClientRedirect
 from django_htmx.middleware import HtmxDetails
 
+from apps.accounts.authentication import person
 from apps.core.refusals import Refusal
+from apps.timeline.models import Session
 
 
 class PageMiddleware:
@@ -26,6 +29,11 @@ class PageMiddleware:
                 whole_page.cookies = response.cookies
                 return whole_page
         return response
+
+    def process_view(self, request: Any, view: Callable[..., HttpResponse], *arguments: Any) -> None:
+        """Counts the events before a page reads anything, so that its socket tells it only of what it may lack."""
+        if "text/html" in request.headers.get("Accept", "") and getattr(view, "login_required", True):
+            request.events_seen = Session.objects.visible_to(person(request)).count_events()
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         """Answers a refusal so that the page keeps what was typed, and shows the message beside the field."""

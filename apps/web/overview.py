@@ -15,6 +15,7 @@ from apps.delivery.models import Task
 from apps.delivery.state import waiting
 from apps.llm.spending import ledger
 from apps.planning import stages
+from apps.planning.web.pages import needs
 from apps.projects.models import Project
 from apps.timeline.models import Session
 
@@ -60,6 +61,10 @@ def own_decisions(user: User) -> QuerySet[Action]:
 def blocked(user: User) -> QuerySet[Task]:
     theirs = Task.objects.visible_to(user).filter(project__archived_at=None)
     return theirs.filter(status=Status.BLOCKED).select_related("project").order_by("moved_at")
+
+
+def count_needs(user: User) -> int:
+    return decisions(user).count() + blocked(user).count() + len(needs.of(user))
 
 
 def listed(tasks: QuerySet[Task]) -> QuerySet[Task]:

@@ -4,7 +4,7 @@ import "./places.js";
 import "./reviews.js";
 import "./task.js";
 import { morph } from "./morph.js";
-import { listen, paced } from "./socket.js";
+import { listen, paced, unlessRestored } from "./socket.js";
 import { localise } from "./times.js";
 
 document.addEventListener("change", ({ target }) => {
@@ -56,4 +56,4 @@ async function refresh() {
 }
 
 const queue = document.getElementById("queue");
-if (queue?.dataset.follows) listen(() => queue.dataset.follows, paced(refresh));
+if (queue?.dataset.follows) listen(() => unlessRestored(queue.dataset.follows), paced(refresh));

@@ -1,7 +1,7 @@
 // Keeps pages current. The workspace's socket says that something changed, and each region marked `data-live`
 // is fetched again: from the URL that the attribute holds, or else from the page's own.
 import { morph } from "./morph.js";
-import { listen, paced, shutOut } from "./socket.js";
+import { listen, paced, shutOut, unlessRestored } from "./socket.js";
 import { localise } from "./times.js";
 
 // A rendering from before the answer to a form would undo that answer, and bring back a decided card's buttons.
@@ -28,7 +28,9 @@ const refresh = paced(async () => {
   if (shutOut) return;
   // A tab in the background needs only the count in its title.
   const regions = document.querySelectorAll(document.hidden ? "#inbox-count" : "[data-live]:not([data-live] *)");
-  const byUrl = Map.groupBy(regions, (region) => region.dataset.live || location.href);
+  // The page brings the count with it, if it is fetched anyway.
+  const isFetched = [...regions].some((region) => !region.dataset.live);
+  const byUrl = Map.groupBy(regions, ({ id, dataset }) => (isFetched && id === "inbox-count" ? "" : dataset.live) || location.href);
   await Promise.allSettled([...byUrl].map(([url, group]) => refetch(url, group)));
   const count = document.getElementById("inbox-count").textContent;
   document.title = document.title.replace(/^(\(\d+\) )?/, count && `(${count}) `);
@@ -36,7 +38,7 @@ const refresh = paced(async () => {
 
 const path = document.body.dataset.socket;
 if (path) {
-  listen(() => path, refresh);
+  listen(() => unlessRestored(path), refresh);
   document.addEventListener("brabo:changed", refresh);
   if (document.querySelector("[data-polls]")) setInterval(refresh, 15_000);
   document.addEventListener("visibilitychange", () => document.hidden || refresh());

@@ -16,6 +16,10 @@ async function isShutOut() {
 
 export let shutOut = false;
 
+// A page that comes from the browser's history may lack more than events, so it asks for news whatever it has seen.
+export const unlessRestored = (path) =>
+  performance.getEntriesByType("navigation")[0]?.type === "back_forward" ? path.split("?")[0] : path;
+
 export function listen(path, receive, failures = 0) {
   const socket = new WebSocket(new URL(path(), location.href.replace(/^http/, "ws")));
   let opened;

@@ -3,11 +3,13 @@
 import re
 
 import pytest
+from django.shortcuts import render
 from playwright.sync_api import expect
 
 from apps.actions import decisions, lifecycle, policies
 from apps.actions.models import Action
 from apps.sandbox.kinds import Terminal
+from apps.web.views import home
 from tests.support.browser import assert_accessible_everywhere
 from tests.support.polling import wait_for
 
@@ -64,3 +66,23 @@ def test_a_refresh_from_before_a_decision_does_not_bring_its_buttons_back(page, 
     wait_for("the next refresh", lambda: page.title() and held[1:])
     assert page.locator(".card").get_attribute("data-status") == "approved"
     page.unroute_all()
+
+
+def test_a_page_is_fetched_again_only_for_what_it_may_lack(page, ask, monkeypatch):
+    refreshes = []
+    page.on("request", lambda request: "live-refresh" in request.headers and refreshes.append(request.url))
+    page.goto("/inbox/")
+    page.wait_for_timeout(500)
+    assert not refreshes
+
+    def ask_too_late_for_the_page(*arguments):
+        monkeypatch.setattr(home, "render", render)
+        response = render(*arguments)
+        ask("make one")
+        return response
+
+    monkeypatch.setattr(home, "render", ask_too_late_for_the_page)
+    page.reload()
+    expect(page.locator(".card-sentence")).to_have_text("Run make one")
+    expect(page).to_have_title("(1) Inbox · Brabo")
+    assert set(refreshes) == {page.url}

@@ -2,15 +2,22 @@ import secrets
 
 from playwright.sync_api import expect
 
+from apps.agents.events import ToolCalled
+from apps.agents.models import Run
 from apps.delivery.commands import reviews
 from apps.delivery.models import Comment
+from apps.llm.models import Call
+from apps.llm.money import DOLLAR
+from apps.timeline import sockets
+from apps.timeline.record import record
+from apps.timeline.vocabulary import Actor
 from tests.support.browser import assert_accessible_everywhere
-from tests.support.model import call
+from tests.support.model import call, together
 from tests.support.polling import wait_for
-from tests.support.shop import DONE, HONEST, QUICK, terminal, write
+from tests.support.shop import DONE, HONEST, terminal, write
 from tests.support.waiting import drain
 
-EXPLAIN = write("NOTES.md", "Each parcel is charged.\n")
+EXPLAIN = together(write("NOTES.md", "Each parcel is charged.\n"), DONE)
 
 
 def comment(scope, code, text):
@@ -22,7 +29,7 @@ def comment(scope, code, text):
 
 def test_drafts_are_written_by_keyboard_kept_removed_and_sent(page, passed, scripts):
     work = passed
-    scripts.set(dev=[EXPLAIN, DONE])
+    scripts.set(dev=[EXPLAIN])
     page.goto(f"/tasks/{work.pk}/")
     expect(page.locator("[data-approve]:visible")).to_have_count(1)
     assert_accessible_everywhere(page)
@@ -56,14 +63,14 @@ def test_drafts_are_written_by_keyboard_kept_removed_and_sent(page, passed, scri
     page.get_by_role("button", name="Since the last review").click()
     expect(page.locator(".file-path")).to_have_text(["NOTES.md"])
 
-    scripts.set(dev=[write("LATER", "x\n"), DONE])
+    scripts.set(dev=[together(write("LATER", "x\n"), DONE)])
     work.do(reviews.request_changes, None, "One more thing.")
     expect(page.locator("#outdated")).to_be_visible()
     expect(page.locator("[data-approve]")).to_have_count(0)
 
 
 def test_a_card_is_reviewed_in_the_inbox_and_in_the_admin(page, start):
-    work = start([terminal("seq 1200 > big.txt"), *HONEST, EXPLAIN, DONE], test_command="")
+    work = start([together(terminal("seq 1200 > big.txt"), *HONEST), EXPLAIN], test_command="")
     page.goto("/inbox/")
     page.locator(".row > code", has_text="RATE * parcels").click()
     page.keyboard.press("a")
@@ -101,7 +108,7 @@ def test_a_card_is_reviewed_in_the_inbox_and_in_the_admin(page, start):
 
 def test_a_blocked_task_is_retried_waived_and_cancelled(page, start):
     leak = write("store/keys.py", f'TOKEN = "ghp_{secrets.token_hex(18)}"\n')
-    work = start([call("report_blocked", reason="Which rate applies?"), leak, DONE], test_command="")
+    work = start([call("report_blocked", reason="Which rate applies?"), together(leak, DONE), DONE], test_command="")
     page.goto(f"/tasks/{work.pk}/")
     expect(page.locator("#blocked")).to_contain_text("Blocked · model")
     expect(page.locator("#blocked")).to_contain_text("Which rate applies?")
@@ -126,8 +133,21 @@ def test_a_blocked_task_is_retried_waived_and_cancelled(page, start):
     expect(page.locator("#task-top, #needs").get_by_role("button")).to_have_count(0)
 
 
-def test_drafts_that_change_while_they_load_are_loaded_again_and_no_request_is_cut_off(page, start):
-    work, held = start(QUICK, test_command=""), []
+def test_what_was_spent_keeps_up_with_the_agents_steps(page, start, monkeypatch):
+    monkeypatch.setattr(sockets, "LOOK_SECONDS", 600)
+    work = start(go=False)
+    drain(until=Run.objects.exists)
+    page.goto(f"/tasks/{work.pk}/")
+    expect(page.locator("#session-model")).to_contain_text("in 0 calls")
+    session = work.task.session
+    Call.objects.create(workspace=session.workspace, session=session, task_id=work.pk, outcome="answered", cost=DOLLAR)
+    record(session.pk, ToolCalled(call="1", tool="terminal", summary="ls", arguments={}), Actor("agent", "dev"))
+    expect(page.locator("#session-model")).to_contain_text("$1.00 in 1 call")
+    expect(page.locator(".task-meta")).to_contain_text("$1.00 spent")
+
+
+def test_drafts_that_change_while_they_load_are_loaded_again_and_no_request_is_cut_off(page, passed):
+    work, held = passed, []
     page.route("**/comments/", lambda route: held.append(route))
     page.goto("/admin/actions/action/")
     page.locator(".diff-slot").scroll_into_view_if_needed()

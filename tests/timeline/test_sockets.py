@@ -106,6 +106,15 @@ def test_the_workspace_socket_tells_of_a_change(browser_of, owner, session):
         assert receive(socket) == {"type": "changed"}
 
 
+def test_the_workspace_socket_is_silent_until_there_is_more_than_the_page_has(browser_of, owner, session):
+    seen = Session.objects.count_events()
+    with browser_of(owner).open_socket(f"/ws/workspace/?after={seen}") as socket:
+        with pytest.raises(TimeoutError):
+            socket.recv(timeout=0.3)
+        sessions.activate(session.pk)
+        assert receive(socket) == {"type": "changed"}
+
+
 @pytest.mark.parametrize("origin", [None, "null", "http://127.0.0.1", "http://127.0.0.1:1", "https://example.com"])
 def test_a_page_from_another_origin_is_refused(browser_of, owner, session, origin):
     for path in ("/ws/workspace/", f"/ws/sessions/{session.pk}/"):

@@ -33,6 +33,12 @@ def test_error_pages_are_styled_and_explain(client):
     assert all("brabo.css" in page.text and 'id="explanation"' in page.text for page in pages)
 
 
+def test_the_styles_come_in_one_answer_which_a_browser_may_keep():
+    styles = Client().get("/static/css/brabo.css")
+    assert "@import" not in styles.text and "--sans:" in styles.text and ".log-text" in styles.text
+    assert Client().get("/static/css/brabo.css", headers={"If-None-Match": styles["ETag"]}).status_code == 304
+
+
 def test_a_script_that_is_signed_out_reloads_the_page_instead_of_showing_the_form_inside_it(db):
     assert Client().get("/inbox/count/", headers=HTMX).headers["HX-Refresh"] == "true"
 

@@ -13,6 +13,8 @@ from apps.delivery.state import job_names
 def reasons(tasks: Iterable[Task]) -> dict[int, str]:
     """Says what each waiting task waits for, by its id, in a constant number of queries."""
     tasks = [task for task in tasks if not task.is_finished]
+    if not tasks:
+        return {}
     by_session = {task.session_id: task.pk for task in tasks}
     jobs = Job.objects.open().filter(session_id__in=by_session).exclude(waiting_for="").order_by("pk")
     found = dict(jobs.values_list("session_id", "waiting_for"))

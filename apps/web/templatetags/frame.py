@@ -5,24 +5,23 @@ from django.template.context import Context
 from django.urls import reverse
 from django.utils.html import format_html
 
-from apps.accounts import access
 from apps.accounts.models import User
-from apps.planning.web.pages import needs
 from apps.projects.models import Project
-from apps.sandbox import backends
+from apps.sandbox.models import Containment
 from apps.web import overview
 
 register = template.Library()
 
 
-@register.simple_tag
-def inbox_count(user: User) -> int:
-    return overview.decisions(user).count() + overview.blocked(user).count() + len(needs.of(user))
+@register.simple_tag(takes_context=True)
+def inbox_count(context: Context) -> int:
+    """Home and the Inbox have counted already."""
+    return int(context["needs_you"]) if "needs_you" in context else overview.count_needs(context["user"])
 
 
 @register.simple_tag
 def uncontained(user: User) -> bool:
-    return not all(backends.is_contained(workspace.pk) for workspace in access.workspaces_of(user))
+    return Containment.objects.filter(workspace__memberships__user=user, uncontained=True).exists()
 
 
 @register.simple_tag(takes_context=True)

@@ -90,6 +90,7 @@ def inbox(request: HttpRequest) -> HttpResponse:
         "page": page,
         "mine": mine,
         "counts": counts,
+        "needs_you": counts["all"],
         "merges": 0 if mine else merge_approvals.pending(user).count(),
         "decisions": decisions[start:stop],
         "needs": planning[max(start - asked, 0) : max(stop - asked, 0)],
