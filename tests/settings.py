@@ -19,4 +19,5 @@ from brabo.settings import *  # noqa: E402, F403
 
 # Otherwise each test client lists every static file before its first request.
 WHITENOISE_AUTOREFRESH = True
+WHITENOISE_MAX_AGE = 3600
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

@@ -7,12 +7,13 @@ from playwright.sync_api import expect
 from apps.accounts import tokens
 from apps.accounts.models import Token
 from tests.support.browser import assert_accessible, assert_accessible_everywhere
-from tests.support.shop import TITLE
+from tests.support.model import together
+from tests.support.shop import HONEST, TITLE
 
 
 def test_a_new_owner_gets_from_the_link_to_a_merged_task(visitor, owner, scripts, store, tmp_path, live_worker):
     page = visitor
-    scripts.set()
+    scripts.set(dev=[together(*HONEST)])
     page.goto(f"/sign-in/{tokens.issue(owner, Token.Purpose.SIGN_IN)}/")
     assert_accessible(page)
     page.get_by_label("Your name").fill("Ada")

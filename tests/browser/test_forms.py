@@ -12,6 +12,7 @@ from apps.llm import preferences
 from apps.llm.money import DOLLAR
 from apps.members import members
 from apps.projects.models import Agent
+from tests.support.model import together
 from tests.support.polling import wait_for
 from tests.support.shop import DONE, QUICK, write
 
@@ -23,24 +24,30 @@ TARGETS = """(page) => [...(page ? new DOMParser().parseFromString(page, "text/h
 
 
 def test_every_link_of_every_settings_page_leads_to_its_address_and_its_forms(page, site, adopted, model):
-    """A link is followed once, and from each page on which it stands inside a form."""
-    pages = [f"{site}/settings/models/", f"{site}/projects/{adopted.pk}/settings/"]
-    pages.append(f"{site}/insights/?project={adopted.pk}&tab=analysts")
-    followed = set()
-    for address in pages:
-        page.goto(address)
-        for href, goal, in_form in page.evaluate(LINKS):
-            if "/api/" in goal or (goal in followed and not in_form):
-                continue
-            followed.add(goal)
-            if page.url != address:
-                page.goto(address)
-            with page.expect_navigation() as arrival:
-                page.locator(f'main {"form" * in_form} a[href="{href}"]:visible').first.click()
-            assert page.url == goal and arrival.value.ok
-            assert page.evaluate(TARGETS) == page.evaluate(TARGETS, arrival.value.text())
-            if ("/settings/" in goal or goal.endswith("/policy/")) and goal not in pages:
-                pages.append(goal)
+    """A link is followed once, and from each page on which it stands inside a form.
+
+    The walk goes on from wherever a link has led, and loads another page only when that one has no link left.
+    """
+    starts = ["/settings/models/", f"/projects/{adopted.pk}/settings/", f"/insights/?project={adopted.pk}&tab=analysts"]
+    pages, followed = dict.fromkeys(site + path for path in starts), set()
+
+    def links_left(address):
+        return [(href, goal, form) for href, goal, form in pages[address] if (goal, form and address) not in followed]
+
+    while unfinished := [address for address in pages if pages[address] is None or links_left(address)]:
+        if (address := page.url) not in unfinished:
+            page.goto(address := unfinished[0])
+        if pages[address] is None:
+            pages[address] = [link for link in page.evaluate(LINKS) if "/api/" not in link[1]]
+            continue
+        href, goal, in_form = links_left(address)[0]
+        followed |= {(goal, False), (goal, in_form and address)}
+        with page.expect_navigation() as arrival:
+            page.locator(f'main {"form" * in_form} a[href="{href}"]:visible').first.click()
+        assert page.url == goal and arrival.value.ok
+        assert page.evaluate(TARGETS) == page.evaluate(TARGETS, arrival.value.text())
+        if "/settings/" in goal or goal.endswith("/policy/"):
+            pages.setdefault(goal)
     assert len(pages) > 15
 
 
@@ -103,7 +110,7 @@ def test_what_is_typed_just_after_send_stays(page, session):
 
 
 def test_a_comment_that_is_being_written_is_kept_and_approving_asks_first(page, start, scripts, owner):
-    work = start([*QUICK, write("NOTES.md", "One\nTwo\nThree\nFour\n"), DONE], test_command="")
+    work = start([*QUICK, together(write("NOTES.md", "One\nTwo\nThree\nFour\n"), DONE)], test_command="")
     work.do(reviews.request_changes, None, "Add notes.")
     page.goto("/inbox/")
 
@@ -133,9 +140,8 @@ def test_a_comment_that_is_being_written_is_kept_and_approving_asks_first(page, 
     expect(page.locator("#rescued")).to_be_empty()
 
 
-def test_approving_anyway_keeps_the_comment_as_a_draft(page, start):
-    work = start(QUICK, test_command="")
-    page.goto(f"/tasks/{work.pk}/changes/")
+def test_approving_anyway_keeps_the_comment_as_a_draft(page, passed):
+    page.goto(f"/tasks/{passed.pk}/changes/")
     page.locator(".row > code").last.click()
     page.get_by_placeholder("What should change here?").fill("For later")
     page.once("dialog", lambda dialog: dialog.accept())

@@ -5,8 +5,10 @@ from dataclasses import replace
 
 from playwright.sync_api import expect
 
+from apps.projects.models import Project
 from tests.support import repos, shop
-from tests.support.shop import ADD_TEST, DONE, FIX, HONEST, write
+from tests.support.shop import ADD_TEST, DONE, FIX, write
+from tests.support.switches import switch_off
 
 # A round runs the tests three times and both gates.
 A_ROUND_MS = 90_000
@@ -19,6 +21,7 @@ def add_project_and_type_task(page, store):
     page.get_by_label("Test command", exact=True).fill(shop.TESTS)
     page.get_by_role("button", name="Adopt as is").click()
     page.get_by_label("Title").fill(shop.TITLE)
+    switch_off(Project.objects.get(), ["mutation"])
     page.get_by_label("Description").fill("Three parcels cost the same as one.")
     page.get_by_role("button", name="Start the task").click()
     expect(page.get_by_role("heading", level=1)).to_have_text(shop.TITLE)
@@ -61,9 +64,8 @@ def test_a_typed_task_is_watched_reviewed_and_merged(page, live_worker, scripts,
     assert repos.git(store, "log", "-1", "--format=%an", "main") == "dev[bot]"
 
 
-def test_both_approvals_can_be_made_in_the_admin(page, live_worker, scripts, store):
-    scripts.set(dev=HONEST)
-    add_project_and_type_task(page, store)
+def test_both_approvals_can_be_made_in_the_admin(page, passed, live_worker, store):
+    page.goto(f"/tasks/{passed.pk}/")
     admin = page.context.new_page()
     for waits in ("Open the pull request", "Merge"):
         expect(page.get_by_role("button", name=waits, exact=True)).to_be_visible(timeout=A_ROUND_MS)

@@ -1,8 +1,9 @@
+import pytest
 from playwright.sync_api import expect
 
 from apps.actions import decisions
 from apps.notifications import routing
-from tests.support.browser import assert_accessible
+from tests.support.browser import assert_accessible, new_context
 
 # A headless browser has no desktop to show them on, and always has the focus.
 DESKTOP = """
@@ -15,6 +16,12 @@ window.Notification = class extends EventTarget {
 };
 document.hasFocus = () => false;
 """
+
+
+@pytest.fixture
+def profile(browser, site):
+    with new_context(browser, site) as own:
+        yield own
 
 
 def test_an_invited_developer_joins_and_is_told_of_a_card_until_it_is_decided(page, propose, owner):

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from apps.actions.models import Action
 from apps.previews import control
 from apps.previews.models import Preview
-from tests.support.browser import PATIENCE_MS, assert_accessible_everywhere
+from tests.support.browser import assert_accessible_everywhere, new_context
 from tests.support.polling import wait_for
 
 SOCKET = """address => new Promise(done => {
@@ -34,8 +34,7 @@ OWN_COOKIES = "fetch('/echo').then(got => got.json()).then(told => [told.headers
 @pytest.fixture
 def tabs(browser, site, owner, client):
     """Signed in under both of a laptop's names. Refused requests are the point here, so console errors are allowed."""
-    context = browser.new_context(viewport={"width": 1280, "height": 844}, reduced_motion="reduce")
-    context.set_default_timeout(PATIENCE_MS)
+    context = new_context(browser, site)
     client.force_login(owner)
     names = [site, site.replace("127.0.0.1", "localhost")]
     cookie = {"name": brabo.SESSION_COOKIE_NAME, "value": client.cookies[brabo.SESSION_COOKIE_NAME].value}

@@ -16,7 +16,7 @@ from tests.support.browser import assert_accessible_everywhere
 
 
 def test_a_person_takes_the_tour_from_the_brief_to_the_last_merge(page, live_worker, monkeypatch):
-    monkeypatch.setattr(model_endpoint, "WORD_SECONDS", 0.005)
+    monkeypatch.setattr(model_endpoint, "WORD_SECONDS", 0)
     page.goto("/")
     page.get_by_role("link", name="Connect a model").click()
     page.get_by_role("button", name="Take the scripted tour").click()

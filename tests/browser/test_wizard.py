@@ -5,9 +5,12 @@ import re
 from playwright.sync_api import expect
 
 from apps.delivery.models import Task
+from apps.projects.models import Project
 from tests.support import shop
 from tests.support.browser import assert_accessible, assert_accessible_everywhere
+from tests.support.model import together
 from tests.support.polling import wait_for
+from tests.support.switches import switch_off
 from tests.support.waiting import skip_timers
 
 TASK_MS = 90_000
@@ -19,6 +22,7 @@ def press(page, name):
 
 def open_pull_request(page):
     page.get_by_label("Title").fill(shop.TITLE)
+    switch_off(Project.objects.latest("pk"))
     press(page, "Start the task")
     page.wait_for_url(re.compile(r"/tasks/\d+/$"))
     task_page = page.url
@@ -62,7 +66,7 @@ def test_one_project_is_created_and_another_adopted_and_both_get_a_task_merged(p
     assert sorted(rule["rule_name"] for rule in protections) == ["dev", "main", "qa"]
     assert "How it was tested" in gitea.show("bot/parcels", "main", ".gitea/pull_request_template.md")
 
-    scripts.set(dev=[*(shop.write(path, text) for path, text in shop.FILES.items()), shop.DONE])
+    scripts.set(dev=[together(*(shop.write(path, text) for path, text in shop.FILES.items()), shop.DONE)])
     page.get_by_role("link", name="Open the project").click()
     task_page, merge_card = open_pull_request(page)
     merge_card.locator("[data-approve]").click()
@@ -85,7 +89,7 @@ def test_one_project_is_created_and_another_adopted_and_both_get_a_task_merged(p
     expect(page.locator(".plan-steps")).to_contain_text("Create the branch qa from trunk")
     press(page, "Adopt as is")
 
-    scripts.set()
+    scripts.set(dev=shop.QUICK)
     task_page, _ = open_pull_request(page)
     assert (gitea.tip(path, "trunk"), gitea.tip(path, "dev")) == (before, None)
     gitea.merge(path, 1, "squash")

@@ -15,8 +15,14 @@ BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-c
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 # No script here runs long enough to repay an optimising compiler.
 FLAGS += ["--js-flags=--max-optimized-bytecode-size=0 --no-maglev"]
+FLAGS += ["--in-process-gpu", "--num-raster-threads=1"]
+# RenderDocument builds a compositor for each page load. This replaces Playwright's list, so it repeats what matters.
+FLAGS += [
+    "--disable-features=RenderDocument,PaintHolding,HttpsUpgrades,MediaRouter,OptimizationHints,"
+    "AvoidUnnecessaryBeforeUnloadCheckSync,AvoidCorsURLLoaderRestartOnRedirect,DestroyProfileOnBrowserClose"
+]
 PATIENCE_MS = 20_000
-# Preloading fetches the imported stylesheets from wrong addresses, and inlines them against the CSP.
+# Preloading fetches the stylesheets again, and inlines them against the CSP.
 SERIOUS_FINDINGS = """async () => {
     const mild = (found) => ["minor", "moderate"].includes(found.impact);
     const rules = Object.fromEntries(axe._audit.rules.filter(mild).map((rule) => [rule.id, { enabled: false }]));
@@ -24,6 +30,16 @@ SERIOUS_FINDINGS = """async () => {
     return violations.filter((violation) => !mild(violation)).flatMap(
         ({ id, nodes }) => nodes.map((node) => `${id}: ${node.html.slice(0, 200)} ${node.failureSummary}`)
     );
+}"""
+
+# axe parses the same few colours thousands of times, which is a quarter of its work.
+REMEMBER_COLOURS = """() => {
+    const { Color } = axe.commons.color, parse = Color.prototype.parseString, known = new Map();
+    Color.prototype.parseString = function (text) {
+        if (!known.has(text)) known.set(text, parse.call(new Color(), text));
+        const { r, g, b, alpha } = known.get(text);
+        return Object.assign(this, { r, g, b, alpha });
+    };
 }"""
 
 
@@ -42,10 +58,17 @@ def chromium():
         yield playwright.chromium.launch(executable_path=program, args=FLAGS)
 
 
+def new_context(browser, site):
+    size = {"width": 1280, "height": 844}
+    context = browser.new_context(base_url=site, viewport=size, reduced_motion="reduce")
+    context.set_default_timeout(PATIENCE_MS)
+    return context
+
+
 def assert_accessible(page):
     """Fails on a serious axe-core finding, or on a page that is wider than its window."""
     if not page.evaluate("'axe' in window"):
-        page.evaluate(AXE_SCRIPT)
+        page.evaluate(f"{AXE_SCRIPT};{REMEMBER_COLOURS}")
     findings = page.evaluate(SERIOUS_FINDINGS)
     assert not findings, "\n".join(findings)
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), "the page scrolls sideways"
