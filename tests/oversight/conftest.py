@@ -13,6 +13,10 @@ from apps.oversight.models import Alarm
 from tests.support.switches import switch_off
 
 
+def beat():
+    Machine.objects.update_or_create(name=settings.BRABO_MACHINE, defaults={"reconciled_at": timezone.now()})
+
+
 @pytest.fixture
 def adopted(owner, store):
     """The sample project with no test command, so that no suite runs."""
@@ -24,7 +28,7 @@ def found(workspace):
     """The findings' sentences by invariant, as of now, with this machine's reconciler alive."""
 
     def read():
-        Machine.objects.update_or_create(name=settings.BRABO_MACHINE, defaults={"reconciled_at": timezone.now()})
+        beat()
         health = invariants.health([workspace.pk])
         red = {one.name: [finding.sentence for finding in one.findings] for one in health.invariants if not one.ok}
         assert health.ok == (not red)
@@ -34,11 +38,11 @@ def found(workspace):
 
 
 @pytest.fixture
-def watch(found):
+def watch(workspace):
     """Lets the watch look twice, some minutes after its last look, and gives all that people were told of health."""
 
     def look():
-        found()
+        beat()
         Alarm.objects.update(seen_at=timezone.now() - alarms.CLEARED_AFTER - timedelta(seconds=1))
         alarms.look()
         alarms.look()
