@@ -14,13 +14,15 @@ PERSON = {
     "GIT_AUTHOR_EMAIL": "person@example.com",
     "GIT_COMMITTER_NAME": "Person",
     "GIT_COMMITTER_EMAIL": "person@example.com",
+    # Otherwise each commit and fetch starts another git, which finds nothing to tidy.
+    "GIT_CONFIG_PARAMETERS": "'maintenance.auto=false'",
 }
 
 
-def git(repo, *args):
+def git(repo, *args, **variables):
     """Runs git in the repository, and gives its output without the last line ending."""
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-    done = subprocess.run(["git", "-C", repo, *args], env=inherited | PERSON, capture_output=True)
+    done = subprocess.run(["git", "-C", repo, *args], env=inherited | PERSON | variables, capture_output=True)
     assert done.returncode == 0, f"git {args}: {done.stderr.decode()}{done.stdout.decode()}"
     return os.fsdecode(done.stdout).rstrip("\n")
 
@@ -39,20 +41,29 @@ def write(folder, files):
 
 
 def commit(repo, files, message="Change some files", branch=None):
-    """Commits the files and gives the commit's id. A bare repository, or another branch, gets it by a push."""
+    """Commits the files and gives the commit's id. A new `branch` begins at HEAD."""
     if branch or git(repo, "rev-parse", "--is-bare-repository") == "true":
-        with tempfile.TemporaryDirectory() as clone:
-            git(repo, "clone", "-q", ".", clone)
-            if branch:
-                git(clone, "checkout", "-q", *([] if git(repo, "branch", "--list", branch) else ["-b"]), branch)
-            made = commit(clone, files, message)
-            git(clone, "push", "-q", "origin", "HEAD")
-            return made
+        return _commit_from_elsewhere(repo, f"refs/heads/{branch}" if branch else "HEAD", files, message)
     write(repo, files)
     if files:
         git(repo, "--literal-pathspecs", "add", "--force", "--", *files)
     git(repo, "commit", "-q", "--allow-empty", "-m", message)
     return git(repo, "rev-parse", "HEAD")
+
+
+def _commit_from_elsewhere(repo, ref, files, message):
+    """Leaves what a clone, a commit and a push would, with a third of their processes."""
+    start = git(repo, "rev-parse", "--revs-only", ref) or git(repo, "rev-parse", "--revs-only", "HEAD")
+    with tempfile.TemporaryDirectory() as folder:
+        (work := Path(folder, "files")).mkdir()
+        write(work, {name: content for name, content in files.items() if content is not None})
+        apart = {"GIT_INDEX_FILE": f"{folder}/index", "GIT_WORK_TREE": str(work)}
+        git(repo, "read-tree", start or "--empty", **apart)
+        git(repo, "-c", "core.fileMode=false", "update-index", "--add", "--remove", "--replace", "--", *files, **apart)
+        tree = git(repo, "write-tree", **apart)
+    made = git(repo, "commit-tree", tree, *(["-p", start] if start else []), "-m", message)
+    git(repo, "update-ref", ref, made)
+    return made
 
 
 def working_copy(path, files, branch="main"):
