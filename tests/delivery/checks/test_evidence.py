@@ -8,7 +8,7 @@ from tests.support.model import together
 from tests.support.shop import ADD_TEST, ASK, DONE, FIX, FIXED, terminal, unit_test, write
 from tests.support.states import stored
 
-pytestmark = pytest.mark.usefixtures("new_tests_checked")
+with_new_tests = pytest.mark.usefixtures("new_tests_checked")
 
 
 def evidence(api, work):
@@ -28,6 +28,7 @@ def test_new_tests_are_shown_to_fail_without_the_change(passed, api):
     assert found.items() >= expected.items() and "1470" in work.round.new_tests.output
 
 
+@with_new_tests
 def test_a_test_that_proves_nothing_warns_and_does_not_block(base_tested, submit_files, api):
     work = submit_files({"tests/test_many.py": unit_test("cost(1)", 490), **FIXED})
     found = evidence(api, work)
@@ -35,6 +36,7 @@ def test_a_test_that_proves_nothing_warns_and_does_not_block(base_tested, submit
     assert work.card("pr_open")
 
 
+@with_new_tests
 def test_a_docs_change_needs_no_failing_test(base_tested, submit_files, api):
     work = submit_files({"README.md": "# Store\n\nShips parcels.\n"})
     assert (evidence(api, work)["new_tests_fail_on_base"], evidence(api, work)["warnings"]) == (None, [])
@@ -46,7 +48,7 @@ def test_a_deleted_test_is_called_out(base_tested, submit_files):
 
 
 @stored
-def claimed_falsely(go_on):
+def claimed_falsely(go_on, new_tests_checked):
     return go_on([together(ADD_TEST, DONE), DONE])
 
 
@@ -69,6 +71,7 @@ def test_an_empty_diff_is_never_done(go_on):
     assert origin == "model" and "changed nothing" in reason
 
 
+@with_new_tests
 def test_a_red_base_is_told_once_and_then_always_asks(start, scripts, store):
     repos.commit(store, {"tests/test_old.py": unit_test("cost(1)", 1)})
     work = start([together(terminal("rm tests/test_one.py"), FIX, DONE), DONE], autonomy="autonomous")
@@ -96,6 +99,7 @@ def test_with_no_test_command_the_work_goes_on_as_untested(untested, api):
     assert evidence(api, work)["tests"] == "none" and "Untested" in work.round.warnings[0] and work.card("pr_open")
 
 
+@with_new_tests
 def test_the_test_command_is_detected_when_none_is_set(start):
     work = start([together(*shop.HONEST)], test_command=None)
     assert work.task.test_command and work.round.new_tests_fail_on_base
@@ -125,6 +129,7 @@ def test_a_test_command_that_is_set_later_is_run_before_anything_merges(untested
     assert approved.task.status != "merged" and approved.events("sent_back")
 
 
+@with_new_tests
 def test_a_moved_test_file_is_no_evidence_for_the_change(submit_files):
     once = "test $(find tests -name 'test_*.py' | wc -l) = 1"
     moved = {"tests/test_one.py": None, "tests/unit/test_one.py": shop.FILES["tests/test_one.py"]}

@@ -40,6 +40,7 @@ def test_fixes_are_kept_and_a_failure_costs_no_round(linted, scripts):
     assert (work.round.number, work.task.failed_rounds) == (1, 0)
     assert (committed(work, "-a b.txt"), committed(work, "old.txt")) == ("done\n", OLD["old.txt"])
     assert [one["outcome"] for one in work.round.linters] == ["passed", "passed", "not_installed"]
+    assert f"The linter `{NO_TODO}` passed" in scripts.seen("qa")[0].text
     assert work.round.warnings == ["Not run, because it is not installed: absent-linter {files}"]
 
 
@@ -48,6 +49,7 @@ def test_what_fails_on_the_base_too_does_not_trap_the_agent(linted, scripts, add
     work = linted([together(terminal(f"sed -i '1i {added}' todo.txt"), DONE), DONE], NO_TODO)
     assert scripts.seen("dev")[-1].text.count("It fails without your change too") == times_told
     assert "Fails, as on the base" in work.round.warnings[0] and work.card("pr_open")
+    assert "todo.txt:2:TODO" in scripts.seen("qa")[0].text.partition("fails on the base too")[2]
 
 
 def test_fixes_outside_the_change_and_against_a_rule_are_undone(linted):

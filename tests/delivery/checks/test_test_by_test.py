@@ -13,8 +13,6 @@ from tests.support.model import together
 from tests.support.shop import ADD_TEST, DONE, FIX, unit_test, write
 from tests.support.switches import switch_off
 
-pytestmark = pytest.mark.usefixtures("new_tests_checked")
-
 COMMAND = shop.TESTS.replace(" -S", "")
 SOURCE = "store/shipping.py"
 
@@ -28,6 +26,7 @@ def results(work, number):
     return evidence.stored(work.task.change.rounds.get(number=number))
 
 
+@pytest.mark.usefixtures("new_tests_checked")
 def test_an_honest_change_takes_one_whole_run_after_the_hand_in(go_on, api):
     def hand_in(seen):
         begun.extend(Suite.objects.values_list("commit", flat=True))
@@ -66,6 +65,7 @@ def test_a_new_failure_on_a_red_base_goes_back_and_a_moved_expectation_is_doubte
     assert found["tests"].outcome == "doubt" and work.card("pr_open").payload["red"]
 
 
+@pytest.mark.usefixtures("new_tests_checked")
 def test_code_that_ends_the_run_goes_back_and_a_failure_on_import_is_not_praised(go_on):
     quits = write(SOURCE, "import os\n\nos._exit(0)\n")
     adds = write(SOURCE, shop.FILES[SOURCE] + "\n\ndef tax(net):\n    return net // 5\n")

@@ -1,4 +1,4 @@
-from apps.delivery.commands import check_settings, reviews, submitted_branches
+from apps.delivery.commands import reviews, submitted_branches
 from apps.delivery.development import commits
 from tests.delivery.review.test_gates import leak
 from tests.fixtures.delivery import Work
@@ -92,15 +92,6 @@ def test_qa_reads_a_submitted_branch_s_commit_messages(owner, adopted, store, sc
     brief = scripts.seen("qa", "Merge mine into main")[0].text
     assert brief.index("Because the café asked.") < brief.index("Add b") and "## What the author says" not in brief
     assert "No linter ran" in brief and work.card("pr_open")
-
-
-def test_qa_is_told_how_the_linters_fared(go_on, without_suite, scripts, owner, adopted):
-    linters = [{"paths": ["*.py"], "command": command} for command in ("true {files}", "echo old fault; false")]
-    check_settings.configure(owner, adopted, linters=linters)
-    go_on()
-    brief = scripts.seen("qa")[0].text
-    assert "The linter `true {files}` passed" in brief
-    assert "old fault" in brief.partition("fails on the base too")[2]
 
 
 def test_a_commit_s_body_wraps_prose_and_leaves_code_and_tables_whole():
