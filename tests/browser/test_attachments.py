@@ -15,10 +15,11 @@ HAND_OVER = """(target, [type, name]) => {
 }"""
 
 
-def choose(page, name, content):
+def choose(page, path, content):
+    path.write_bytes(content)
     with page.expect_file_chooser() as chooser:
         page.get_by_role("button", name="Attach").click()
-    chooser.value.set_files({"name": name, "mimeType": "application/octet-stream", "buffer": content})
+    chooser.value.set_files(path)
 
 
 def attached():
@@ -26,14 +27,14 @@ def attached():
     return [[file.name for file in event.payload.files] for event in events]
 
 
-def test_files_outlast_a_refusal_and_a_refresh_and_show_in_the_thread(page, adopted, model):
+def test_files_outlast_a_refusal_and_a_refresh_and_show_in_the_thread(page, adopted, model, tmp_path):
     page.goto(f"/projects/{adopted.pk}/")
-    choose(page, "shot.png", screenshot())
+    choose(page, tmp_path / "shot.png", screenshot())
     page.locator("#description").evaluate(HAND_OVER, ["paste", "<b>pasted.log"])
     page.locator("h1").evaluate(HAND_OVER, ["drop", "dropped.log"])
     expect(page.locator("[name=attachments]")).to_have_count(3)
     page.get_by_role("button", name="Remove dropped.log").click()
-    choose(page, "huge.log", bytes(MOST_BYTES + 1))
+    choose(page, tmp_path / "huge.log", bytes(MOST_BYTES + 1))
     expect(page.get_by_role("alert")).to_contain_text("huge.log is larger than the limit of 10 MB")
     page.fill("#title", "x" * 201)
     page.get_by_role("button", name="Start the task").click()

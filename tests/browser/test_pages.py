@@ -1,5 +1,6 @@
 """What any page does when a request fails, and a secret that is shown once."""
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import assert_accessible
@@ -20,6 +21,13 @@ def test_a_failed_request_says_why_and_keeps_what_was_typed(page, browser, site)
         create.click()
         expect(page.get_by_role("alert")).to_contain_text("reload the page")
         expect(name).to_have_value("Nightly")
+
+
+def test_faint_text_counts_as_inaccessible(page):
+    page.goto("/settings/tokens/")
+    page.locator("h1").evaluate("heading => heading.style.color = 'oklch(90% 0 0)'")
+    with pytest.raises(AssertionError, match="color-contrast: <h1"):
+        assert_accessible(page)
 
 
 def test_a_token_is_shown_once_and_revoked(page):

@@ -6,6 +6,7 @@ from apps.agents.events import ToolCalled
 from apps.agents.models import Run
 from apps.delivery.commands import reviews
 from apps.delivery.models import Comment
+from apps.delivery.web.pages import diff_layout
 from apps.llm.models import Call
 from apps.llm.money import DOLLAR
 from apps.timeline import sockets
@@ -69,8 +70,10 @@ def test_drafts_are_written_by_keyboard_kept_removed_and_sent(page, passed, scri
     expect(page.locator("[data-approve]")).to_have_count(0)
 
 
-def test_a_card_is_reviewed_in_the_inbox_and_in_the_admin(page, start):
-    work = start([together(terminal("seq 1200 > big.txt"), *HONEST), EXPLAIN], test_command="")
+def test_a_card_is_reviewed_in_the_inbox_and_in_the_admin(page, start, monkeypatch):
+    monkeypatch.setattr(diff_layout, "LINES_ON_A_CARD", 40)
+    monkeypatch.setattr(diff_layout, "LINES_AT_ONCE", 50)
+    work = start([together(terminal("seq 60 > big.txt"), *HONEST), EXPLAIN], test_command="")
     page.goto("/inbox/")
     page.locator(".row > code", has_text="RATE * parcels").click()
     page.keyboard.press("a")
@@ -82,11 +85,11 @@ def test_a_card_is_reviewed_in_the_inbox_and_in_the_admin(page, start):
     page.get_by_role("button", name="Discard").click()
     expect(typing).to_have_count(0)
     page.locator(".file > summary", has_text="big.txt").click()
-    page.get_by_role("button", name="Show more (200 lines left)").click()
-    comment(page.locator(".file").first, "1200", "Why so many?")
+    page.get_by_role("button", name="Show more (10 lines left)").click()
+    comment(page.locator(".file").first, "60", "Why so many?")
     page.locator(".file > summary", has_text="big.txt").click()
     page.locator(".card-review > summary").click()
-    expect(page.locator(".drafts")).to_contain_text("big.txt:1200")
+    expect(page.locator(".drafts")).to_contain_text("big.txt:60")
     assert_accessible_everywhere(page)
     page.get_by_role("button", name="Send to dev").click()
     expect(page.locator(".card[data-status=pending]")).to_have_count(0)
@@ -102,7 +105,7 @@ def test_a_card_is_reviewed_in_the_inbox_and_in_the_admin(page, start):
     page.get_by_role("button", name="Send to dev").click()
     expect(page.locator(".card")).to_contain_text("Withdrawn: changes were requested")
     sent = [(one.path, one.line, one.review.text) for one in Comment.objects.order_by("pk")]
-    assert sent == [("big.txt", 1200, ""), ("NOTES.md", 1, "Nearly there.")]
+    assert sent == [("big.txt", 60, ""), ("NOTES.md", 1, "Nearly there.")]
     assert work.task.status == "in_progress"
 
 
