@@ -3,9 +3,8 @@
 The routes come from the URLconf, and one that `expected.py` does not name fails the walk.
 """
 
-import logging
 from contextlib import suppress
-from types import SimpleNamespace
+from functools import cache
 
 import pytest
 from django.db import connection
@@ -20,6 +19,7 @@ from apps.agents.kinds import Query, Question
 from apps.planning.roles import inquiries
 from apps.sandbox.kinds import Terminal
 from apps.timeline import sessions, sockets
+from apps.web import overview
 from tests.access import expected, inputs, world
 from tests.access.walking import Visitor, Walker, routes
 from tests.access.world import MARK, SECRET
@@ -30,14 +30,10 @@ HERE, INPUTS = "tests/access/expected.py", "tests/access/inputs.py"
 
 
 @pytest.fixture
-def quietly(monkeypatch):
-    """Thousands of logged refusals would bury the faults. The rest is work that every visit would repeat for nothing:
-    a part of the navigation's count, which the inbox itself also reads, and the client's copy of each context."""
-    monkeypatch.setattr("apps.web.templatetags.frame.needs", SimpleNamespace(of=lambda user: []))
+def quietly(no_logs, monkeypatch):
+    """Spares what each visit would repeat for nothing: a person's count in the navigation, and copying each context."""
+    monkeypatch.setattr(overview, "count_needs", cache(overview.count_needs))
     monkeypatch.setattr("django.test.client.store_rendered_templates", lambda *given, **named: None)
-    logging.disable()
-    yield
-    logging.disable(logging.NOTSET)
 
 
 def furnish(fixture):

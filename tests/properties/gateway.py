@@ -16,13 +16,16 @@ LISTS_OF_IDS = ("after", "tasks", "actions", "attachments")
 
 
 class Gateway:
-    """Each write is rolled back, so all meet the same rows. One that changed something is first sent again."""
+    """Each write is rolled back, so all meet the same rows. One that changed something is first sent again.
+
+    Many requests are the same once they are pinned, and those get the first one's answer.
+    """
 
     def __init__(self, token, row, pins, elsewhere):
         self.client = Client(headers={"Authorization": f"Bearer {token}"}, raise_request_exception=False)
         self.row, self.pins, self.elsewhere = row, pins, elsewhere
         self.schema = self.client.get("/api/v1/schema/").json()
-        self.errors, self.statuses = {}, defaultdict(set)
+        self.errors, self.statuses, self.answers = {}, defaultdict(set), {}
         for operation in self.operations().values():
             for parameter in operation.get("parameters", ()):
                 if parameter["in"] == "path":
@@ -43,11 +46,13 @@ class Gateway:
             body = self._pinned_body(body, pins)
         elif pins and request.method not in ("GET", "DELETE"):
             body = json.dumps(pins).encode()
-        try:
-            answer = (self._send if request.method == "GET" else self._write)(request, query, body)
-        finally:
-            connection.close()
-        return Response(answer.getvalue(), answer.status_code, content_type=answer.get("Content-Type"))
+        if (sent := (request.method, request.path, repr(query), request.content_type, body)) not in self.answers:
+            try:
+                answer = (self._send if request.method == "GET" else self._write)(request, query, body)
+            finally:
+                connection.close()
+            self.answers[sent] = answer.getvalue(), answer.status_code, {"Content-Type": answer.get("Content-Type", "")}
+        return Response(*self.answers[sent])
 
     @transaction.atomic
     def _write(self, request, query, body):

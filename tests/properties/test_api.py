@@ -41,7 +41,7 @@ def strays(scripted, tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def gateway(strays, db, scripted, tmp_path, request):
+def gateway(strays, no_logs, db, scripted, tmp_path, request):
     """A task whose card waits, a backlog, and a made-up row in each other table. The first of each has the same id."""
     row, fixture = world.align_ids(), request.getfixturevalue
     owner, spare = fixture("owner"), repos.bare(tmp_path / "spare.git", {"README.md": "# Spare\n"})
