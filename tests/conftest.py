@@ -84,8 +84,9 @@ def db(request, emptying, django_db_blocker):
         with transaction.atomic(), connection.cursor() as cursor:
             cursor.execute(emptying)
         connection.close()
-    for folder in states.WORK_FOLDERS:
-        shutil.rmtree(settings.BRABO_HOME / folder, ignore_errors=True)
+    for pattern in (*states.WORK_FOLDERS, "layers/[0-9]*"):
+        for folder in settings.BRABO_HOME.glob(pattern):
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 @pytest.fixture
