@@ -21,23 +21,24 @@ def pending_migrations() -> list[Migration]:
     return [migration for migration, _ in executor.migration_plan(executor.loader.graph.leaf_nodes())]
 
 
-@transaction.atomic
 def create_tables() -> None:
     """Gives an empty database the tables that all the migrations would, in a tenth of their time.
 
     They are made from the models. A test holds them against those of a database that came by the migrations.
     """
     executor, migrations = MigrationExecutor(connection), pending_migrations()
-    with connection.schema_editor() as editor:
-        for model in apps.get_models():
-            if model._meta.can_migrate(connection):
-                editor.create_model(model)
+    with transaction.atomic():
+        with connection.schema_editor() as editor:
+            for model in apps.get_models():
+                if model._meta.can_migrate(connection):
+                    editor.create_model(model)
+            for migration in migrations:
+                for operation in migration.operations:
+                    if isinstance(operation, AppendOnly):
+                        operation.database_forwards(migration.app_label, editor, ProjectState(), ProjectState())
         for migration in migrations:
-            for operation in migration.operations:
-                if isinstance(operation, AppendOnly):
-                    operation.database_forwards(migration.app_label, editor, ProjectState(), ProjectState())
-    for migration in migrations:
-        executor.recorder.record_applied(migration.app_label, migration.name)
+            executor.recorder.record_applied(migration.app_label, migration.name)
+    # This may fail and ask an administrator for grants on the tables, so they are committed first.
     emit_post_migrate_signal(verbosity=0, interactive=False, db=connection.alias)
 
 

@@ -12,6 +12,8 @@ from django.db import DatabaseError, connection, connections, transaction
 from apps.accounts.models import User
 from apps.agents.tools import readonly_db_role
 from apps.projects.models import Project
+from brabo.database import update
+from tests.support.installations import another_installation
 
 NUMBERS = itertools.count()
 
@@ -66,6 +68,10 @@ def administer(*statements, database=None):
             administrator.execute(statement)
 
 
+def statements_in(refusal):
+    return re.findall(r"^    (.*;)$", str(refusal.value), re.MULTILINE)
+
+
 class Installation:
     """Another database of the same server, whose user is no superuser. It has two of Brabo's tables."""
 
@@ -97,7 +103,7 @@ class Installation:
         assert not can_read("accounts_credential", self.alias) and not can_read("django_session", self.alias)
 
     def follow(self, refusal):
-        administer(*re.findall(r"^    (.*;)$", str(refusal.value), re.MULTILINE), database=self.alias)
+        administer(*statements_in(refusal), database=self.alias)
 
 
 @pytest.fixture
@@ -127,6 +133,18 @@ def test_a_user_who_cannot_create_roles_is_told_what_an_administrator_has_to_run
         plain.migrate()
     plain.follow(refusal)
     plain.migrate()
+
+
+def test_a_new_database_keeps_the_tables_that_the_administrators_statements_name(db, tmp_path):
+    with another_installation(tmp_path / "home") as home:
+        user = f"user_{next(NUMBERS)}"
+        administer(f"CREATE ROLE {user}", f"ALTER DATABASE {connection.settings_dict['NAME']} OWNER TO {user}")
+        connection.cursor().execute(f"SET ROLE {user}")
+        with pytest.raises(readonly_db_role.NoReader) as refusal:
+            update(home, print)
+        administer(*statements_in(refusal))
+        update(home, print)
+        assert can_read("planning_story") and not can_read("accounts_credential")
 
 
 def test_a_role_that_already_exists_is_used_once_it_has_no_more_than_it_should(install):
