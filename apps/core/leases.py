@@ -28,7 +28,7 @@ TRY_AGAIN_SECONDS = 30
 current: ContextVar["Lease | None"] = ContextVar("lease", default=None)
 """The lease that this thread works under."""
 KINDS: dict[str, "JobKind"] = {}
-GATES: list[Callable[["Lease"], None]] = []
+PRECONDITIONS: list[Callable[["Lease"], None]] = []
 """Each is called before any job's work, and may raise as the work may."""
 
 
@@ -213,8 +213,8 @@ class Lease:
     def _attempt(self) -> None:
         try:
             with excusing_a_full_disk():
-                for gate in GATES:
-                    gate(self)
+                for precondition in PRECONDITIONS:
+                    precondition(self)
                 KINDS[self.job.kind].work(self)
         except Wait as wait:
             self._suspend(wait)

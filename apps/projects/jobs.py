@@ -1,4 +1,4 @@
 from apps.core import leases
 from apps.projects import holds
 
-leases.GATES.append(holds.hold)
+leases.PRECONDITIONS.append(holds.hold)
