@@ -2,6 +2,7 @@
 
 import logging
 import os
+import signal
 import subprocess
 import threading
 import time
@@ -108,6 +109,14 @@ class Child:
         if self._restart_at is not None and now >= self._restart_at:
             self._start()
         return None
+
+    def why_not_started(self) -> str:
+        """Says what is known of its death. A process that is killed writes nothing about that in its log."""
+        is_killed = self.process.returncode == -signal.SIGKILL
+        killed = " It was killed, as happens when memory runs out." if is_killed else ""
+        lines = "".join(f"\n    {line}" for line in self.last_lines)
+        log = f" Its log, {self.log_path}, ends:{lines}" if lines else ""
+        return f"{self.program.name} could not start.{killed}{log}"
 
     def ask_to_stop(self) -> None:
         self._deadline = time.monotonic() + self.program.grace_seconds

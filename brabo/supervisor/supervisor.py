@@ -90,7 +90,7 @@ class Supervisor:
             self.clients += [web, worker]  # Kept alive only from now on, since a successor is not held.
         if "prepared" not in self._reported:
             _end([worker])
-            raise InfraFailure(self._reported["error"]) if "error" in self._reported else _gave_up(worker)
+            raise InfraFailure(self._reported.get("error") or worker.why_not_started())
         web.release()
 
     def _hear(self, line: str) -> bool:
@@ -111,7 +111,7 @@ class Supervisor:
                 if pause and self.ready:
                     say(f"{child.program.name} stopped, and starts again in {pause:g} s. Its log is {child.log_path}")
                 elif pause and child.deaths >= DEATHS_BEFORE_READY:
-                    raise _gave_up(child)
+                    raise InfraFailure(child.why_not_started())
             time.sleep(every)
 
     def _stop(self) -> None:
@@ -127,11 +127,6 @@ def _end(children: list[Child]) -> None:
         child.ask_to_stop()
     for child in children:
         child.finish()
-
-
-def _gave_up(child: Child) -> InfraFailure:
-    lines = "".join(f"\n    {line}" for line in child.last_lines)
-    return InfraFailure(f"{child.program.name} could not start. Its log, {child.log_path}, ends:{lines}")
 
 
 def interrupt_on_stop_signals() -> None:

@@ -29,6 +29,19 @@ def test_a_child_that_keeps_dying_waits_longer_each_time(start):
     assert [wait_for("its death", child.keep_alive) for _ in range(3)] == [0.5, 1, 2]
 
 
+@pytest.mark.parametrize(
+    ("script", "said"),
+    [
+        ("echo No room; exit 1", "Its log, {}, ends:\n    No room"),
+        ("kill -KILL $$", "It was killed, as happens when memory runs out."),
+    ],
+)
+def test_a_child_that_could_not_start_says_why(start, script, said):
+    child = start("sh", "-c", script)
+    wait_for("its death", child.keep_alive)
+    assert child.why_not_started() == f"sample could not start. {said.format(child.log_path)}"
+
+
 def test_a_dead_child_takes_its_own_children_along(start):
     child = start("sh", "-c", "sleep 600 & echo $!; wait")
     grandchild = psutil.Process(int(wait_for("the pid", lambda: child.last_lines)[0]))
