@@ -7,6 +7,7 @@ import asyncio
 import logging
 import resource
 import socket
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from http import HTTPStatus
 from urllib.parse import urlsplit
@@ -116,12 +117,15 @@ async def _answer(client: Link, admission: Admission, opened: ExitStack, within:
         return _say(client, HTTPStatus.BAD_GATEWAY, why) if not tunnel or admission.tells_why(destination) else None
     if tunnel:
         return await _splice(client, server, incoming.trailing_data[0])
-    status = await _forward(request, destination, incoming, client, server, login, is_secure=is_secure)
-    if login and status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
-        admission.remark(f"The private index {login.url} refused its credential, with status {status}.")
-    elif logins and status == HTTPStatus.UNAUTHORIZED:
-        admission.remark(f"{destination.name} wants a login for {path[:100]}, which no private index's address covers.")
-    return None
+
+    def explain(status: int) -> None:
+        if login and status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
+            admission.remark(f"The private index {login.url} refused its credential, with status {status}.")
+        elif logins and status == HTTPStatus.UNAUTHORIZED:
+            uncovered = f"{path[:100]}, which no private index's address covers"
+            admission.remark(f"{destination.name} wants a login for {uncovered}.")
+
+    return await _forward(request, destination, incoming, client, server, login, explain, is_secure=is_secure)
 
 
 async def _splice(client: Link, server: Link, sent_early: bytes) -> None:
@@ -162,12 +166,13 @@ async def _forward(
     client: Link,
     server: Link,
     login: Login | None,
+    on_status: Callable[[int], None],
     *,
     is_secure: bool,
-) -> int:
+) -> None:
     """Passes a request on, written anew so that the far end cannot read another host or request into it.
 
-    Gives the answer's status.
+    `on_status` gets the answer's status before the command does, since that may end on seeing it.
     """
     outgoing, path = h11.Connection(h11.CLIENT), _path(request)
     host = to.name if to.port == (443 if is_secure else 80) else str(to)
@@ -187,13 +192,13 @@ async def _forward(
         uploading = both.create_task(upload())
         while not isinstance(response := await _next(outgoing, server), h11.Response):
             pass
+        on_status(response.status_code)
         got, reason = _end_to_end(response), response.reason
         got, reason = (login.answer_headers(got), login.hidden(reason)) if login else (got, reason)
         answer = h11.Response(status_code=response.status_code, reason=reason, headers=[*got, CLOSE])
         await _send(incoming, client, answer)
         await _pass_body(outgoing, server, incoming, client, login)
         uploading.cancel()
-    return response.status_code
 
 
 def _end_to_end(message: h11.Request | h11.Response) -> list[tuple[bytes, bytes]]:
