@@ -2,6 +2,7 @@
 
 import os
 import re
+import stat
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -95,14 +96,17 @@ def _default_branch(branches: Collection[str], *, declared: str, current: str) -
 
 def _local(text: str, name: str) -> Location:
     path = Path(os.path.realpath(os.path.expanduser(name)))  # noqa: PTH111
+    cure = "Type the full path of the repository's folder, or its whole URL."
     try:
-        if not path.is_dir():
-            problem = "is a file" if path.exists() else "does not exist on this machine"
-            raise _refusal(f"{text} {problem}. Type the full path of the repository's folder, or its whole URL.")
+        # Since Python 3.14, `is_dir` takes a folder that may not be read for a missing one.
+        if not stat.S_ISDIR(path.stat().st_mode):
+            raise _refusal(f"{text} is a file. {cure}")
         if any(path.is_relative_to(Path(settings.BRABO_HOME, own).resolve()) for own in ("mirrors", "checkouts")):
             raise _refusal(f"{text} is one of Brabo's own copies. Choose the repository that it was made from.")
         root, warnings = _root(text, LocalRepository(path))
         return _describe(text, LocalRepository(root), warnings)
+    except (FileNotFoundError, NotADirectoryError):
+        raise _refusal(f"{text} does not exist on this machine. {cure}") from None
     except OSError as error:
         raise _refusal(f"Brabo cannot open {text}: {error.strerror}. Check the path and who may read it.") from error
     except GitFailure as failure:
