@@ -21,7 +21,7 @@ from apps.core.text import one_line
 from apps.sandbox import disk_room, processes
 from apps.sandbox.channel import UNANSWERED, Broken, Channel, Reply, Request
 from apps.sandbox.egress.admission import Admission, Report
-from apps.sandbox.egress.proxy_socket import Door
+from apps.sandbox.egress.proxy_socket import ProxySocket
 from apps.sandbox.interface import (
     DEFAULT_SECONDS,
     MAX_SECONDS,
@@ -84,13 +84,13 @@ class Box(ABC):
     def mask(self) -> Mask:
         return Mask(self.layout.secrets)
 
-    def open_door(self) -> Door:
+    def open_proxy_socket(self) -> ProxySocket:
         """Opens the way to the egress proxy, for `launch`. It closes when that runner ends."""
         if self._admission is None and self.layout.project_id is not None:
             self._admission = Admission(
                 self.layout.project_id, self._lease, lambda: self.mask.text(self._command), self.layout.indexes
             )
-        return self._running.enter_context(closing(Door(self._admission)))
+        return self._running.enter_context(closing(ProxySocket(self._admission)))
 
     def run(
         self,

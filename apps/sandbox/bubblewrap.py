@@ -14,7 +14,7 @@ from apps.core.text import one_line
 from apps.sandbox import command_user, isolation, mounts, toolchains
 from apps.sandbox.box import Box
 from apps.sandbox.channel import Broken, Channel, Request
-from apps.sandbox.egress.proxy_socket import Door
+from apps.sandbox.egress.proxy_socket import ProxySocket
 from apps.sandbox.interface import WORKSPACE, Caps, Layout
 from apps.sandbox.output import as_text
 from apps.sandbox.runner import protocol
@@ -34,7 +34,7 @@ class Bubblewrap(Box):
 
     def launch(self, connection: socket.socket) -> subprocess.Popen[bytes]:
         """Starts bubblewrap. The sandbox dies with the calling thread, which is the one that holds the lease."""
-        return _launch(self.program, self.layout, self.caps, self.open_door(), connection)
+        return _launch(self.program, self.layout, self.caps, self.open_proxy_socket(), connection)
 
 
 def try_command(program: str) -> None:
@@ -48,7 +48,7 @@ def try_command(program: str) -> None:
         channel = Channel(ours, threading.Event())
         try:
             with theirs:
-                process = opened.enter_context(_launch(program, layout, Caps(), Door(None), theirs))
+                process = opened.enter_context(_launch(program, layout, Caps(), ProxySocket(None), theirs))
             opened.callback(process.kill)
             channel.await_ready()
             reply = channel.ask(Request(protocol.EXCHANGE, b"git version", TRIAL_SECONDS, 1000))
@@ -61,7 +61,9 @@ def try_command(program: str) -> None:
             ) from error
 
 
-def _launch(program: str, layout: Layout, caps: Caps, door: Door, connection: socket.socket) -> subprocess.Popen[bytes]:
+def _launch(
+    program: str, layout: Layout, caps: Caps, proxy: ProxySocket, connection: socket.socket
+) -> subprocess.Popen[bytes]:
     if command_user.is_needed():
         command_user.give(mounts.changeable_folders(layout))
         command_user.let_read(layout.read_only)
@@ -69,7 +71,7 @@ def _launch(program: str, layout: Layout, caps: Caps, door: Door, connection: so
     variables = {
         **environment(mounts.HOME, Bubblewrap.temporary, [*layout.path, *found.path, mounts.LAST_IN_PATH]),
         **found.variables,
-        **door.variables,
+        **proxy.variables,
         **layout.variables,
         **mounts.further_folders(layout),
     }
@@ -78,8 +80,8 @@ def _launch(program: str, layout: Layout, caps: Caps, door: Door, connection: so
         view = mounts.Mounts(layout, opened)
         return isolation.start(
             program,
-            [*door.options, *view.options, "--chdir", "/", "--", *runner],
-            [*view.descriptors, *door.descriptors],
+            [*proxy.options, *view.options, "--chdir", "/", "--", *runner],
+            [*view.descriptors, *proxy.descriptors],
             stdin=connection.fileno(),
             stdout=connection.fileno(),
             stderr=connection.fileno(),

@@ -217,7 +217,7 @@ def test_a_sandbox_with_no_project_has_no_way_out(box):
 def test_the_proxy_costs_no_process_and_ends_with_the_sandbox(open_box, connected, allow):
     allow("packages.test")
     with open_box(connected) as box:
-        assert box.run("echo /proc/[0-9]* /proc/self/fd/*; echo ${BRABO_DOOR-}").output.count("/proc/") == 2 + 4
+        assert box.run("echo /proc/[0-9]* /proc/self/fd/*; echo ${BRABO_PROXY_SOCKET-}").output.count("/proc/") == 2 + 4
         box.run(
             r"exec 5<>/dev/tcp/127.0.0.1/61080; printf 'CONNECT packages.test:80 HTTP/1.0\r\n\r\n' >&5;"
             " head -1 <&5; sleep 99 &"

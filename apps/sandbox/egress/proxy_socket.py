@@ -13,7 +13,7 @@ from pathlib import Path
 from apps.sandbox import isolation
 from apps.sandbox.egress import certificates
 from apps.sandbox.egress.admission import Admission
-from apps.sandbox.runner.protocol import DOOR, PROXY_PORT
+from apps.sandbox.runner.protocol import PROXY_PORT, PROXY_SOCKET
 
 PROXY = f"http://127.0.0.1:{PROXY_PORT}"
 INSIDE = ("localhost", "127.0.0.1", "::1", "0.0.0.0", "sandbox")
@@ -40,7 +40,7 @@ JAVA = (
 )
 
 
-class Door:
+class ProxySocket:
     """Bubblewrap's `variables`, `options` and `descriptors` for the proxy. With no admission, there is no way out."""
 
     def __init__(self, admission: Admission | None) -> None:
@@ -88,7 +88,7 @@ class Door:
             **dict.fromkeys(NO_PROXY_VARIABLES, ",".join(INSIDE)),
             "NODE_USE_ENV_PROXY": "1",
             "JAVA_TOOL_OPTIONS": " ".join(java),
-            DOOR: str(self._theirs.fileno()),
+            PROXY_SOCKET: str(self._theirs.fileno()),
         }
 
     def _show(self, content: bytes, suffix: str) -> str:

@@ -26,7 +26,7 @@ PRINTED = 255
 CHUNK = 1 << 16
 """The most that is read or written at once, and that such a part holds."""
 
-DOOR = "BRABO_DOOR"
+PROXY_SOCKET = "BRABO_PROXY_SOCKET"
 """Names the descriptor of the unix socket to the egress proxy, where there is one."""
 USER_ID = 1000
 PROXY_PORT = 61080

@@ -16,7 +16,6 @@ from apps.sandbox.runner.protocol import (
     ATTACH,
     CHUNK,
     DISK_FULL,
-    DOOR,
     END,
     EXCHANGE,
     EXITED,
@@ -27,6 +26,7 @@ from apps.sandbox.runner.protocol import (
     OUT_OF_PROCESSES,
     OUT_OF_TIME,
     PRINTED,
+    PROXY_SOCKET,
     READ,
     READY,
     REPLY,
@@ -67,7 +67,9 @@ class Runner:
         self.left_by_agent: set[int] = set()
         self.in_foreground, self.ending, self.next_look = False, EXITED, 0.0
         self.capped_idle = EXITED
-        self.relays = [Relay(int(os.environ.pop(DOOR)))] if processes.CONTAINED and DOOR in os.environ else []
+        self.relays = (
+            [Relay(int(os.environ.pop(PROXY_SOCKET)))] if processes.CONTAINED and PROXY_SOCKET in os.environ else []
+        )
         wakeup, alarm = os.pipe()
         os.set_blocking(alarm, False)
         self.reading[wakeup] = None
